@@ -1,0 +1,32 @@
+from collections.abc import Mapping
+
+from ossa.api.models import save_model
+from ossa.arrays import Image
+from ossa.files import PathLike
+from ossa.formats import LabelSource, read_labels
+from ossa.formats.media import Media
+from ossa.training.learn import learn_model
+from ossa.training.methods import recipe_for
+from ossa.training.model import Model
+
+
+def train(
+    labels: LabelSource,
+    output: PathLike | None = None,
+    *,
+    arrays: Mapping[str, Image] | None = None,
+    method: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> Model:
+    """Learn a model from labelled stills or frames, and save it to `output` if that is given.
+
+    `labels` is a file, a `Labels`, or several of either. `arrays` holds pictures (height, width) and videos
+    (frames, height, width) under the names that the labels give as their `file`; other files are read from disk.
+    `method` is "asm", "aam", or None for the default. `settings` changes single settings of the method or its `preset`.
+    """
+    recipe = recipe_for(method, preset, settings)
+    model = learn_model(read_labels(labels), Media(arrays or {}), recipe)
+    if output is not None:
+        save_model(model, output)
+    return model

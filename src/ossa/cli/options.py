@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ossa.errors import InputError
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the result.")]
+Method = Annotated[str | None, typer.Option(help="asm or aam. Without it, ossa's default method.")]
+Preset = Annotated[str | None, typer.Option(help="'paper' gives the published settings of asm or aam.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change one setting; may be repeated.")
+]
+
+
+def assignments(items: list[str] | None) -> dict[str, str]:
+    """NAME=VALUE arguments as a dictionary."""
+    pairs = [item.partition("=") for item in items or ()]
+    for name, sign, _ in pairs:
+        if not sign:
+            raise InputError(f"'{name}' has no value. Write it as {name}=VALUE.")
+    return {name.strip(): value.strip() for name, _, value in pairs}

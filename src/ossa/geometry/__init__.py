@@ -1,0 +1,1 @@
+"""Points, curves, poses and cameras. No images and no anatomy."""

@@ -1,0 +1,1 @@
+"""Sampling, pyramids and warps."""

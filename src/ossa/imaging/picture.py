@@ -1,0 +1,37 @@
+"""A picture with what its header says about it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ossa.arrays import Floats, Image
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    pixels: Image  # upright and grey, with larger values brighter on screen
+    spacing: tuple[float, float] | None = None  # millimetres per pixel in x and y
+    scale_source: str = ""  # where the spacing came from, and whether magnification is corrected
+    side: str = ""  # the subject's "left" or "right", or "both"; empty if the header does not say
+
+    @property
+    def stretch(self) -> Floats:
+        """How many square pixels each pixel spans, in x and y."""
+        if self.spacing is None:
+            return np.ones(2)
+        size = np.array(self.pixels.shape[::-1])
+        return np.round(size * np.array(self.spacing) / min(self.spacing)) / size
+
+    def squared(self) -> Image:
+        """The pixels, resampled to be square if they are not. Models see only square pixels."""
+        if (self.stretch == 1).all():
+            return self.pixels
+        size = np.round(self.stretch * self.pixels.shape[::-1]).astype(int)
+        return cv2.resize(self.pixels.astype(np.float32), size.tolist(), interpolation=cv2.INTER_CUBIC)
+
+    def to_square(self, points: Floats) -> Floats:
+        return (points + 0.5) * self.stretch - 0.5
+
+    def from_square(self, points: Floats) -> Floats:
+        return (points + 0.5) / self.stretch - 0.5

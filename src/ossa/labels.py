@@ -1,0 +1,99 @@
+"""The data model: what a person or a model marked, on which picture."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self, TypeAlias, overload
+
+import numpy as np
+
+from ossa.arrays import Floats
+
+Kind: TypeAlias = Literal["point", "open", "closed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A landmark, a contour, or one drawn piece of a branch. An absent one has no Shape."""
+
+    name: str  # "tibia:outer" is a branch of the contour "tibia"
+    kind: Kind
+    points: Floats  # (n, 2) as x, y; n is 1 for a landmark
+    part: int = 0
+    origin: str = ""  # "human", "model", "accepted", or empty if unknown
+    error90: Floats | None = None  # (n,) pixels
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", np.asarray(self.points, float).reshape(-1, 2))
+
+    @property
+    def trunk(self) -> str | None:
+        """The contour that this is a branch of, if it is a branch."""
+        return self.name.partition(":")[0] if ":" in self.name and self.kind != "point" else None
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """The shapes of one object in one picture: a knee on a film, or an animal in one frame of one view."""
+
+    file: Path  # absolute for a file on disk; a bare name for an array
+    shapes: tuple[Shape, ...]
+    frame: int | None = None
+    view: str = ""
+    recording: str = ""
+    instance: int = 0
+    side: str = ""  # the subject's "left" or "right"; empty if unknown
+    mirrored: bool | None = None
+    rater: str = ""
+    flag: str = ""  # why a person should look; several reasons are joined by "; "
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "file", Path(self.file))
+        object.__setattr__(self, "shapes", tuple(self.shapes))
+
+    @property
+    def where(self) -> str:
+        """The picture, as a message names it."""
+        frame = "" if self.frame is None else f", frame {self.frame}"
+        return f"{self.file.name}{frame}" + (f", instance {self.instance}" if self.instance else "")
+
+    def shape(self, name: str) -> Shape | None:
+        """The shape of that name, or its first part."""
+        return next((shape for shape in self.shapes if shape.name == name), None)
+
+    def moved(self, transform: Callable[[Floats], Floats]) -> Self:
+        """A copy with every shape's points passed through `transform`."""
+        return replace(self, shapes=tuple(replace(shape, points=transform(shape.points)) for shape in self.shapes))
+
+
+class Labels(Sequence[Annotation]):
+    """A points table in memory: a sequence of annotations."""
+
+    def __init__(self, annotations: Iterable[Annotation] = ()) -> None:
+        self._annotations = tuple(annotations)
+
+    def __len__(self) -> int:
+        return len(self._annotations)
+
+    def __iter__(self) -> Iterator[Annotation]:
+        return iter(self._annotations)
+
+    @overload
+    def __getitem__(self, index: int) -> Annotation: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Labels": ...
+    def __getitem__(self, index: int | slice) -> "Annotation | Labels":
+        return Labels(self._annotations[index]) if isinstance(index, slice) else self._annotations[index]
+
+    def __repr__(self) -> str:
+        return f"<Labels: {len(self)} annotations of {', '.join(self.names) or 'nothing'}>"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Landmark, contour and branch names, in order of first appearance."""
+        return tuple(dict.fromkeys(shape.name for annotation in self for shape in annotation.shapes))
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        """View names, in order of first appearance; ("",) with one unnamed camera."""
+        return tuple(dict.fromkeys(annotation.view for annotation in self))

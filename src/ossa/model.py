@@ -1,0 +1,54 @@
+"""The protocol through which locating, tracking and correction drive any method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ossa.arrays import Floats, Image
+from ossa.shape import ShapeModel
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """What one camera sees. One camera is a tuple of one view, named ""."""
+
+    name: str
+    shape: ShapeModel
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One labelled still or instant, with square pixels, already mirrored to the model's hand."""
+
+    where: str
+    images: tuple[Image, ...]  # one per view
+    points: tuple[Floats, ...]  # one (n_points, 2) per view, in its layout's order; NaN where not labelled
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    points: tuple[Floats, ...]  # one (n_points, 2) per view
+    spread: tuple[Floats, ...]  # one (n_points,) per view: the method's own guess at its error in pixels, uncalibrated
+    cost: float  # how unlike the training examples the picture is under this fit; comparable between starts
+
+
+class Fitter(Protocol):
+    """A trained method. It knows nothing of mirroring, polarity, files or time."""
+
+    @property
+    def views(self) -> tuple[View, ...]: ...
+
+    def refine(
+        self,
+        images: Sequence[Image],
+        start: Sequence[Floats],
+        *,
+        pins: Sequence[Floats] | None = None,
+        near: bool = False,
+    ) -> Fit:
+        """Fit from `start`, an (n_points, 2) guess per view, whose size in the picture may be any.
+
+        `pins` has the same form, with NaN for free points; the others come back exactly as given.
+        `near` says that the start is already close, as the last frame's result is, so coarse steps may be skipped.
+        """
+        ...

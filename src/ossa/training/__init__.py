@@ -1,0 +1,1 @@
+"""From labels to a model, by the method asked for."""

@@ -1,0 +1,94 @@
+"""From labels and their pictures to the examples that methods learn from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.arrays import Image
+from ossa.correspondence import correspond
+from ossa.errors import InputError
+from ossa.formats.media import Media
+from ossa.geometry.pose import mirrored
+from ossa.labels import Annotation, Labels
+from ossa.layout import Layout
+from ossa.model import Example, View
+from ossa.progress import steps
+from ossa.shape import ShapeSettings, learn_shape_model
+
+FEWEST_EXAMPLES = 3
+EDGE_TOLERANCE = 2.0  # pixels that a label may stray beyond its picture
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """An annotation on its picture, both with square pixels."""
+
+    annotation: Annotation
+    image: Image
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Examples whose points correspond."""
+
+    layouts: dict[str, Layout]  # by view
+    examples: tuple[Example, ...]
+    either_hand: bool = False  # whether some examples were mirrored
+
+    def views(self, examples: Sequence[Example], settings: ShapeSettings) -> tuple[View, ...]:
+        """The shape model of each view, learned from `examples` alone."""
+        return tuple(
+            View(name, learn_shape_model(layout, [example.points[index] for example in examples], settings))
+            for index, (name, layout) in enumerate(self.layouts.items())
+        )
+
+
+def check_count(count: int) -> None:
+    if count < FEWEST_EXAMPLES:
+        raise InputError(f"Training needs at least {FEWEST_EXAMPLES} labelled examples, and there are {count}.")
+
+
+def read_drawn(labels: Labels, media: Media) -> list[Drawn]:
+    """Each annotation with its picture, once both have been checked."""
+    seen = Counter((a.file, a.frame, a.view, a.instance, a.rater) for a in labels)
+    drawn = []
+    for annotation in steps(labels, "Reading pictures", len(labels)):
+        if seen[annotation.file, annotation.frame, annotation.view, annotation.instance, annotation.rater] > 1:
+            raise InputError(f"{annotation.where} is labelled twice. Keep one of the two.")
+        picture = media.picture(annotation.file, annotation.frame)
+        _check_shapes(annotation, picture.pixels)
+        drawn.append(Drawn(annotation.moved(picture.to_square), picture.squared()))
+    return drawn
+
+
+def _check_shapes(annotation: Annotation, image: Image) -> None:
+    height, width = image.shape
+    for shape in annotation.shapes:
+        what = f"{annotation.where}: '{shape.name}'"
+        if shape.trunk and annotation.shape(shape.trunk) is None:
+            raise InputError(f"{what} is a branch, but its contour '{shape.trunk}' is not drawn.")
+        if shape.kind != "point" and (count := len(np.unique(shape.points, axis=0))) < 3:
+            raise InputError(f"{what} has {count} distinct points, and an outline needs at least 3.")
+        beyond = np.maximum(-shape.points, shape.points - [width - 1, height - 1]).max(axis=1)
+        if not beyond.max() <= EDGE_TOLERANCE:
+            x, y = shape.points[beyond.argmax()]
+            raise InputError(f"{what} reaches ({x:.1f}, {y:.1f}), outside the picture of {width} x {height} pixels.")
+
+
+def still_lesson(drawn: Sequence[Drawn], settings: ShapeSettings) -> Lesson:
+    marked = correspond(
+        [item.annotation for item in drawn],
+        landmarks=settings.landmarks,
+        correspondence=settings.correspondence,
+        mirror=settings.mirror,
+        warp=settings.warp,
+    )
+    examples = []
+    for item, points, flip in zip(drawn, marked.points, marked.mirrored, strict=True):
+        image = np.ascontiguousarray(item.image[:, ::-1]) if flip else item.image
+        examples.append(
+            Example(item.annotation.where, (image,), (mirrored(points, image.shape[1]) if flip else points,))
+        )
+    return Lesson({drawn[0].annotation.view: marked.layout}, tuple(examples), bool(marked.mirrored.any()))

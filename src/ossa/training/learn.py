@@ -1,0 +1,11 @@
+"""The one way in to training."""
+
+from ossa.formats.media import Media
+from ossa.labels import Labels
+from ossa.training.methods import Recipe
+from ossa.training.model import Model
+from ossa.training.stills import train_on_stills
+
+
+def learn_model(labels: Labels, media: Media, recipe: Recipe) -> Model:
+    return train_on_stills(labels, media, recipe)

@@ -1,0 +1,71 @@
+"""The methods on offer, and their settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from ossa import aam, asm, cascade
+from ossa.errors import InputError
+from ossa.model import Example, View
+from ossa.shape import ShapeSettings
+
+DEFAULT_METHOD = "cascade"
+WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+@dataclass(frozen=True)
+class Method:
+    defaults: ShapeSettings
+    presets: Mapping[str, ShapeSettings]
+    learn: Callable[[tuple[View, ...], Sequence[Example], Any], Any]
+
+
+METHODS = {
+    "cascade": Method(cascade.CascadeSettings(), {}, cascade.learn_cascade),
+    "asm": Method(asm.AsmSettings(), asm.PRESETS, asm.learn_asm),
+    "aam": Method(aam.AamSettings(), aam.PRESETS, aam.learn_aam),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method with all its settings."""
+
+    method: str
+    settings: ShapeSettings
+
+
+def recipe_for(method: str | None, preset: str | None = None, changes: Mapping[str, object] | None = None) -> Recipe:
+    """Check a user's choices. Values may be text, as a command line gives them."""
+    name = DEFAULT_METHOD if method in (None, "default") else str(method)
+    if name not in METHODS:
+        raise InputError(f"There is no method '{name}'. Choose from {', '.join(METHODS)}.")
+    presets = METHODS[name].presets
+    if preset is not None and preset not in presets:
+        offers = [f"--method {other} --preset {p}" for other in METHODS for p in METHODS[other].presets]
+        raise InputError(f"The method {name} has no preset '{preset}'. Choose from {', '.join(offers)}.")
+    settings = METHODS[name].defaults if preset is None else presets[preset]
+    hints = get_type_hints(type(settings))
+    values: dict[str, Any] = {}
+    for key, value in (changes or {}).items():
+        if (field := key.replace("-", "_")) not in hints:
+            known = ", ".join(field.name for field in fields(settings))
+            raise InputError(f"The method {name} has no setting '{key}'. Its settings are {known}.")
+        values[field] = _converted(key, str(value), hints[field])
+    return Recipe(name, replace(settings, **values))
+
+
+def _converted(key: str, text: str, hint: Any) -> object:
+    if get_origin(hint) is Literal:
+        if text not in get_args(hint):
+            raise InputError(f"The setting {key} cannot be '{text}'. Choose from {', '.join(get_args(hint))}.")
+        return text
+    kind, *others = get_args(hint) or (hint,)
+    if NoneType in others and text.lower() in ("none", "auto"):
+        return None
+    try:
+        return WORDS[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
+        raise InputError(f"The setting {key} must be {wanted}, not '{text}'.") from None

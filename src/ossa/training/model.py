@@ -1,0 +1,32 @@
+"""A trained model, whatever its method."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ossa.aam import Aam
+from ossa.asm import Asm
+from ossa.cascade import Cascade
+from ossa.locate import Locator
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `train` returns. Fields whose names begin with an underscore are not public."""
+
+    method: str
+    settings: dict[str, Any]
+    examples: tuple[str, ...]  # the pictures that it learned from
+    warnings: tuple[str, ...]  # about examples that disagree with the rest
+    _fitter: Asm | Aam | Cascade
+    _locator: Locator | None = None  # for stills
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return tuple(view.name for view in self._fitter.views)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(piece.name for view in self._fitter.views for piece in view.shape.layout.pieces))
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.method}, from {len(self.examples)} examples of {', '.join(self.names)}>"
