@@ -8,6 +8,9 @@ import typer
 from ossa.errors import InputError
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the result.")]
+Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", help="Worker processes on this machine.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page to check by eye.")]
 Method = Annotated[str | None, typer.Option(help="asm or aam. Without it, ossa's default method.")]
 Preset = Annotated[str | None, typer.Option(help="'paper' gives the published settings of asm or aam.")]
 Settings = Annotated[

@@ -1,0 +1,128 @@
+"""Worker processes that take one task at a time, so that a crash is pinned on the task that caused it.
+
+They are fresh interpreters on a pair of pipes. Unlike those of `multiprocessing`, they do not run the user's script
+again, so it needs no `__main__` guard, and they end when their parent does, however it ends.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import weakref
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import islice
+from typing import IO, Any, cast
+
+from ossa.batch.tasks import Failure, Task, Work, attempt
+
+THREAD_LIMITS = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
+    *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
+)
+LOST = (BrokenPipeError, EOFError, pickle.UnpicklingError)
+
+
+class Worker:
+    def __init__(self) -> None:
+        environment = os.environ | dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+
+    def ask(self, request: bytes) -> Any:
+        self._requests.write(request)
+        self._requests.flush()
+        return pickle.load(self._replies)
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._replies.close()
+        with suppress(OSError):
+            self._requests.close()
+
+
+class Crew:
+    """As many workers as there are threads calling `run`. Pickled, it arrives as a crew with none started."""
+
+    def __init__(self, pickled_work: bytes) -> None:
+        self._pickled_work = pickled_work
+        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+        self._all: list[Worker] = []
+        self.dismiss = weakref.finalize(self, _stop_all, self._all)
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Crew, (self._pickled_work,)
+
+    def run(self, task: Task) -> Any:
+        for _ in range(2):  # the first death may be no fault of the task, as when memory ran short for a moment
+            worker = self._take()
+            try:
+                outcome = worker.ask(pickle.dumps(task))
+            except LOST:
+                worker.stop()
+                continue
+            self._idle.put(worker)
+            if isinstance(outcome, OSError):
+                raise outcome
+            return outcome
+        return Failure(task.name, "it crashed its worker twice. It may be damaged, or too large for the memory.")
+
+    def _take(self) -> Worker:
+        with suppress(queue.Empty):
+            return self._idle.get_nowait()
+        for _ in range(2):
+            if self.dismiss.alive:
+                self._all.append(worker := Worker())
+                with suppress(*LOST):
+                    worker.ask(self._pickled_work)
+                    return worker
+        raise ChildProcessError("A worker could not start.")
+
+
+def _stop_all(workers: list[Worker]) -> None:
+    for worker in workers:
+        worker.stop()
+
+
+def on_workers(work: Work, tasks: Sequence[Task], jobs: int) -> Generator[tuple[Task, Any], None, None]:
+    """Yield each task with its outcome, as it finishes."""
+    crew, waiting, threads = Crew(pickle.dumps(work)), iter(tasks), ThreadPoolExecutor(jobs)
+    try:
+        running = {threads.submit(crew.run, task): task for task in islice(waiting, 4 * jobs)}
+        while running:
+            finished, _ = wait(running, 1, FIRST_COMPLETED)  # Windows hears Ctrl+C only between waits
+            for future in finished:
+                running |= {threads.submit(crew.run, task): task for task in islice(waiting, 1)}
+                yield running.pop(future), future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        crew.dismiss()
+
+
+def serve() -> None:
+    """A worker's life: read the work, then answer tasks until the pipe closes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the replies
+
+    def reply(message: object) -> None:
+        replies.write(pickle.dumps(message))
+        replies.flush()
+
+    try:
+        work = pickle.load(sys.stdin.buffer)
+        reply("ready")
+        while True:
+            task = pickle.load(sys.stdin.buffer)
+            try:
+                outcome = attempt(work, task)
+            except OSError as full_disk:
+                outcome = full_disk
+            reply(outcome)
+    except LOST:
+        os._exit(0)
