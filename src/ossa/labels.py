@@ -7,7 +7,7 @@ from typing import Literal, Self, TypeAlias, overload
 
 import numpy as np
 
-from ossa.arrays import Floats
+from ossa.arrays import Bools, Floats
 
 Kind: TypeAlias = Literal["point", "open", "closed"]
 
@@ -22,6 +22,7 @@ class Shape:
     part: int = 0
     origin: str = ""  # "human", "model", "accepted", or empty if unknown
     error90: Floats | None = None  # (n,) pixels
+    by_hand: Bools | None = None  # (n,) points that a person placed on a shape that is otherwise the model's
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", np.asarray(self.points, float).reshape(-1, 2))
