@@ -1,0 +1,1 @@
+"""Statistics of correlated readings. No images and no anatomy."""

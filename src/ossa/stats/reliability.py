@@ -1,0 +1,68 @@
+"""How well readings of one quantity agree: limits of agreement, intraclass correlation, detectable change."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ossa.arrays import Floats, Ints
+from ossa.stats.intervals import Estimate, jackknife, mean_of, mean_size
+
+NORMAL_95 = 1.96
+
+
+class Limits(NamedTuple):
+    bias: Estimate
+    sd: float
+    lower: Estimate
+    upper: Estimate
+
+
+def limits_of_agreement(differences: Floats, clusters: Ints) -> Limits:
+    """Bland and Altman's bias and bias ± 1.96 SD. Each limit's interval joins those of the bias and of the SD."""
+    bias = mean_of(differences, clusters)
+    squares = (differences - bias.value) ** 2
+    log_variance = jackknife(
+        clusters, lambda n, mean, square: np.log((square - mean**2) * n / (n - 1)), differences - bias.value, squares
+    )
+    sd = log_variance.mapped(lambda logs: np.exp(logs / 2))
+    half, doubt = NORMAL_95 * sd.value, (bias.high - bias.low) / 2
+    inward, outward = (float(np.hypot(doubt, NORMAL_95 * end - half)) for end in (sd.low, sd.high))
+    lower, upper = bias.value - half, bias.value + half
+    return Limits(
+        bias,
+        sd.value,
+        Estimate(lower, lower - outward, lower + inward),
+        Estimate(upper, upper - inward, upper + outward),
+    )
+
+
+def detectable_change(readings: Floats, clusters: Ints) -> Estimate:
+    """The smallest change between two readings that error alone exceeds one time in twenty: 1.96 √2 SEM.
+
+    `readings` is (objects, raters). The SEM is that of agreement, so a bias between raters counts as error.
+    """
+    return mean_size(readings.var(axis=1, ddof=1), clusters).mapped(lambda variance: NORMAL_95 * np.sqrt(2 * variance))
+
+
+def intraclass_correlation(readings: Floats, clusters: Ints, *, absolute: bool = True) -> Estimate:
+    """The two-way, single-reading ICC of `readings` (objects, raters).
+
+    With `absolute` it is McGraw and Wong's ICC(A,1), which is Shrout and Fleiss's ICC(2,1); otherwise it is ICC(C,1)
+    or ICC(3,1), which forgives a constant bias. The interval is formed on Fisher's z scale.
+    """
+    if len(readings) < 2:
+        return Estimate()
+    k = readings.shape[1]
+    centred = readings - readings.mean()
+
+    def fisher_z(n: Floats, square: Floats, object_square: Floats, *rater_means: Floats) -> Floats:
+        grand = np.mean(rater_means, axis=0)
+        objects = n * k * (object_square - grand**2) / (n - 1)
+        raters = n * np.var(rater_means, axis=0, ddof=1)
+        error = (n * k * (square - object_square) - (k - 1) * raters) / ((n - 1) * (k - 1))
+        icc = (objects - error) / (objects + (k - 1) * error + absolute * k * (raters - error) / n)
+        icc = np.clip(icc, -1 / (k - 1) + 1e-12, 1 - 1e-12)
+        return np.log((1 + (k - 1) * icc) / (1 - icc))
+
+    z = jackknife(clusters, fisher_z, (centred**2).mean(axis=1), centred.mean(axis=1) ** 2, *centred.T)
+    return z.mapped(lambda z: 1 - k / (np.exp(np.minimum(z, 700)) + k - 1))
