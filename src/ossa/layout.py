@@ -1,11 +1,44 @@
 """Which rows of a model's (n_points, 2) array belong to which landmark, contour or branch."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from ossa.arrays import Floats, Ints
+from ossa.geometry.curves import normals
+from ossa.geometry.pose import as_complex, as_points
 from ossa.labels import Kind, Shape
+
+WarpKind: TypeAlias = Literal["parallel", "per-image", "radial", "normal"]
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """The direction in which each point of a branch lies from its point on the trunk."""
+
+    kind: WarpKind
+    reference: Floats  # (n, 2) the mean trunk, centred
+    turn: complex  # parallel: the direction beside `reference`; otherwise +1 or -1, for the side that the branch is on
+
+    def directions(self, trunk: Floats, closed: bool) -> Floats:
+        """Unit vectors (n, 2) for this trunk (n, 2). They turn with it."""
+        z = as_complex(trunk)
+        if self.kind == "normal":
+            along = as_complex(normals(trunk, closed=closed))
+        elif self.kind == "radial":
+            along = z - z.mean()
+        elif self.kind == "parallel":
+            along = np.full(len(z), np.vdot(as_complex(self.reference), z - z.mean()))
+        else:
+            first, last = self._corners() if closed else (0, -1)
+            along = np.full(len(z), 1j * (z[last] - z[first]))
+        return as_points(self.turn * along / np.maximum(np.abs(along), 1e-12))
+
+    def _corners(self) -> tuple[int, int]:
+        z = as_complex(self.reference)
+        first = int(np.abs(z).argmax())
+        return first, int(np.abs(z - z[first]).argmax())
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +52,11 @@ class Piece:
     kind: Kind
     rows: Ints  # in order along the contour
     trunk: str | None = None
+    warp: Warp | None = None  # for a branch
+
+    @property
+    def closed(self) -> bool:
+        return self.kind == "closed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +69,11 @@ class Layout:
 
     def piece(self, name: str) -> Piece:
         return {piece.name: piece for piece in self.pieces}[name]
+
+    def parting(self, branch: Piece) -> tuple[Ints, Ints]:
+        """The trunk's rows, and the positions along it at which the branch has rows of its own."""
+        trunk = self.piece(str(branch.trunk)).rows
+        return trunk, np.flatnonzero(branch.rows != trunk)
 
     def shapes(self, points: Floats, error90: Floats | None = None) -> tuple[Shape, ...]:
         """Name a model's points, leaving out the pieces that are missing."""

@@ -1,0 +1,71 @@
+"""Principal components, and the region of them that counts as plausible."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from ossa.arrays import Floats
+
+PLAUSIBLE_SHARE = 0.98  # of a Gaussian's mass, inside the hyperellipsoid
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    mean: Floats  # (n_features,)
+    modes: Floats  # (n_modes, n_features), orthonormal rows
+    variances: Floats  # (n_modes,), falling
+    total_variance: float = 0.0  # including the modes that were left out
+
+    @cached_property
+    def limit(self) -> float:
+        """The largest plausible squared Mahalanobis distance: a chi-square quantile."""
+        return float(chdtri(max(len(self.variances), 1), 1 - PLAUSIBLE_SHARE))
+
+    def project(self, rows: Floats) -> Floats:
+        """Parameters (..., n_modes) of rows (..., n_features)."""
+        return (rows - self.mean) @ self.modes.T
+
+    def reconstruct(self, parameters: Floats) -> Floats:
+        return self.mean + parameters @ self.modes
+
+    def limited(self, parameters: Floats) -> Floats:
+        """The nearest point of the plausible hyperellipsoid to parameters (n_modes,).
+
+        Scaling the whole vector instead would let noise in a small mode shrink the large ones.
+        """
+        deviations = np.sqrt(self.variances)
+        return deviations * within_ball(self.variances, deviations * parameters, self.limit)
+
+    def truncated(self, count: int) -> "Subspace":
+        return Subspace(self.mean, self.modes[:count], self.variances[:count], self.total_variance)
+
+
+def learn_subspace(rows: Floats, *, keep: float = 0.98, modes: int | None = None) -> Subspace:
+    """PCA of rows (n_examples, n_features): `modes` modes, or else the fewest that hold the share `keep` of variance.
+
+    Modes without variance are never kept, so there may be fewer than asked for, or none.
+    """
+    mean = rows.mean(0)
+    _, singular, directions = np.linalg.svd(rows - mean, full_matrices=False)
+    variances = singular**2 / max(len(rows) - 1, 1)
+    rank = int((singular > 100 * np.finfo(singular.dtype).eps * max(np.linalg.norm(rows), 1)).sum())
+    wanted = int(np.searchsorted(np.cumsum(variances), keep * variances.sum())) + 1 if modes is None else modes
+    # An SVD's signs vary between machines.
+    signs = np.sign(directions[np.arange(len(directions)), np.abs(directions).argmax(1)])
+    return Subspace(mean, directions * signs[:, None], variances, float(variances.sum())).truncated(min(wanted, rank))
+
+
+def within_ball(curvatures: Floats, pulls: Floats, limit: float, damping: float = 0.0) -> Floats:
+    """pulls / (curvatures + mu), for the least mu >= damping that keeps its squared length within `limit`.
+
+    Newton's method on the reciprocal length, which is concave in mu, climbs to the root without passing it.
+    """
+    for _ in range(50):
+        solution = pulls / (curvatures + damping)
+        length = solution @ solution
+        if length <= limit * (1 + 1e-9):
+            break
+        damping += (np.sqrt(length / limit) - 1) * length / (solution @ (solution / (curvatures + damping)))
+    return solution
