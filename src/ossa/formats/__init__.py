@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ossa.files import PathLike
-from ossa.formats.points_table import read_points_table, write_points_table
+from ossa.formats.points_rows import write_points_table
 from ossa.labels import Annotation, Labels
 
 LabelSource: TypeAlias = PathLike | Annotation | Iterable["LabelSource"]
@@ -17,6 +17,8 @@ def read_labels(source: LabelSource) -> Labels:
         return Labels([source])
     if isinstance(source, Iterable) and not isinstance(source, str):
         return Labels(annotation for item in source for annotation in read_labels(item))
+    from ossa.formats.points_table import read_points_table
+
     return read_points_table(Path(source))
 
 

@@ -1,68 +1,22 @@
 """Pictures and videos by name, whether on disk or in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
-import av
 import numpy as np
-import PIL.Image
 
 from ossa.arrays import Image
 from ossa.errors import InputError
+from ossa.formats import images, videos
+from ossa.formats.images import list_pictures
+from ossa.formats.images.header import Header
+from ossa.formats.images.pixels import grey
+from ossa.formats.videos.stacks import Stack
+from ossa.formats.videos.video import Video
 from ossa.imaging.picture import Picture
 
-
-class Video(Protocol):
-    """Grey frames, numbered from 0 in the order shown."""
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Width and height."""
-        ...
-
-    def __len__(self) -> int:
-        """The number of frames, by the header."""
-        ...
-
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Image]:
-        """Stream frames. If the file ends before its header says, InputError follows the last good one."""
-        ...
-
-
-class Stack:
-    def __init__(self, frames: Image) -> None:
-        self._frames, self.size = frames, (frames.shape[2], frames.shape[1])
-
-    def __len__(self) -> int:
-        return len(self._frames)
-
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Image]:
-        return iter(self._frames[start:stop])
-
-
-class Movie:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with av.open(str(path)) as file:
-            stream = file.streams.video[0]
-            self.size, self._length = (stream.width, stream.height), stream.frames
-
-    def __len__(self) -> int:
-        return self._length
-
-    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Image]:
-        with av.open(str(self._path)) as file:
-            intra = file.streams.video[0].codec_context.name == "mjpeg"
-            index = 0
-            for packet in file.demux(video=0):
-                for frame in [None] if intra and index < start else packet.decode():
-                    if stop is not None and index >= stop:
-                        return
-                    if frame is not None and index >= start:
-                        yield frame.to_ndarray(format="gray")
-                    index += 1
+__all__ = ["Header", "Media", "Stack", "Video", "list_pictures"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,21 +24,42 @@ class Media:
     """Opens the `file` of an annotation. Names in `arrays` stand for files: 2-D for a still, 3-D for a video."""
 
     arrays: Mapping[str, Image] = field(default_factory=dict)
+    _videos: dict[Path, Video] = field(default_factory=dict, init=False, repr=False)
 
     def video(self, file: Path) -> Video:
-        return Stack(self.arrays[file.as_posix()]) if file.as_posix() in self.arrays else Movie(file)
+        if file not in self._videos:
+            array = self._array(file)
+            self._videos[file] = videos.open_video(file) if array is None else Stack(array, file)
+        return self._videos[file]
 
     def picture(self, file: Path, frame: int | None = None) -> Picture:
         if frame is not None:
-            return Picture(next(self.video(file).frames(frame, frame + 1)))
-        if file.as_posix() in self.arrays:
-            return Picture(self.arrays[file.as_posix()])
-        try:
-            return Picture(np.asarray(PIL.Image.open(file).convert("L")))
-        except OSError as problem:
-            raise InputError(f"{file}: {problem}") from None
+            video = self.video(file)
+            return video.header.picture(video.frame(frame))
+        if self._is_video(file):
+            raise InputError(f"{file} is a video, not one picture. Say which frame, or use `ossa track`.")
+        array = self._array(file)
+        return images.read_picture(file) if array is None else Picture(grey(array))
 
+    def header(self, file: Path) -> Header:
+        """Size, length, spacing and side of a still or a video, without reading it through."""
+        if self._is_video(file):
+            return self.video(file).header
+        array = self._array(file)
+        return images.read_header(file) if array is None else Header((array.shape[1], array.shape[0]))
 
-def list_pictures(folder: Path) -> list[Path]:
-    """The stills in and below a folder, in natural order."""
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".png", ".jpg"))
+    def _is_video(self, file: Path) -> bool:
+        if (array := self._array(file)) is None:
+            return file.suffix.lower() in videos.SUFFIXES or file.is_dir()
+        return array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)
+
+    def _array(self, file: Path) -> np.ndarray | None:
+        """The array under the longest ending of `file`, since a table puts its own folder before each name."""
+        endings = (Path(*file.parts[start:]) for start in range(len(file.parts)) if self.arrays)
+        name = next((name for end in endings for name in (end.as_posix(), str(end)) if name in self.arrays), None)
+        if name is None:
+            return None
+        array = np.asarray(self.arrays[name])
+        if not 2 <= array.ndim <= 4 or array.dtype.kind not in "buif" or not array.size:
+            raise InputError(f"{name}: an array of {array.dtype} shaped {array.shape} is not a picture or a video.")
+        return array

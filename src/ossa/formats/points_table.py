@@ -1,75 +1,141 @@
-"""ossa's own label and result format."""
+"""ossa's own label and result format: one tidy CSV with a row per point."""
 
-import csv
-import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from ossa.files import replacing
+from ossa.formats import limits
+from ossa.formats.numbers import Problems
+from ossa.formats.paths import resolve_files
+from ossa.formats.points_rows import COLUMNS, table_rows
 from ossa.formats.tables import read_table
 from ossa.labels import Annotation, Labels, Shape
 
-COLUMNS = [
-    *("file", "frame", "view", "name", "kind", "index", "x", "y"),
-    *("recording", "instance", "part", "side", "mirrored", "rater", "origin", "error90", "flag"),
-]
+__all__ = ["COLUMNS", "SIDES", "read_points_table", "table_rows"]
+
+REQUIRED = ("file", "name", "x", "y")
+SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
+_COUNTS = ("frame", "index", "instance", "part")
+_NUMERIC = (*_COUNTS, "x", "y", "error90")
+_OBJECT = ["file", "frame", "view", "recording", "instance", "rater"]
+_WORDS = {
+    "kind": {word: word for word in ("point", "open", "closed")},
+    "side": SIDES,
+    "origin": {word: word for word in ("human", "model", "accepted")},
+    "mirrored": {"true": "true", "false": "false", "yes": "true", "no": "false", "1": "true", "0": "false"},
+}
+_NOTHING = ("", "na", "nan")  # what R and pandas write for an empty cell
 
 
 def read_points_table(path: Path) -> Labels:
-    table = read_table(path, ["file", "name", "x", "y"], ["x", "y", "error90", "index"]).dropna(subset=["x", "y"])
-    table = table.assign(**{c: np.nan if c == "error90" else "" for c in COLUMNS if c not in table})
-    found: dict = defaultdict(lambda: defaultdict(list))
-    for row in table.to_dict("records"):
-        key = tuple(row[c] for c in ("file", "frame", "view", "recording", "instance", "rater"))
-        found[key][row["name"], row["part"]].append(row)
-    annotations = []
-    for (file, frame, view, recording, instance, rater), groups in found.items():
-        shapes = []
-        for (name, part), rows in groups.items():
-            rows.sort(key=lambda row: row["index"])
-            error90 = np.array([row["error90"] for row in rows])
-            points = np.array([(row["x"], row["y"]) for row in rows])
-            known = error90 if np.isfinite(error90).any() else None
-            shapes.append(Shape(name, rows[0]["kind"], points, int(part or 0), rows[0]["origin"], known))
-        annotations.append(
-            Annotation(
-                (path.parent / file).resolve(),
-                tuple(shapes),
-                int(frame) if frame else None,
-                view,
-                recording,
-                int(instance or 0),
-                rows[0]["side"],
-                {"true": True, "false": False}.get(rows[0]["mirrored"]),
-                rater,
-                rows[0]["flag"],
-            )
+    problems = Problems(path)
+    table = read_table(path, REQUIRED, _NUMERIC, problems)
+    table = table.assign(**{name: np.nan if name in _NUMERIC else "" for name in COLUMNS if name not in table})
+    _tidy(table, problems)
+    files = resolve_files(table["file"].unique(), path.parent)
+    codes, distinct = pd.factorize(pd.Series(files))
+    table["file"] = table["file"].map(dict(zip(files, codes, strict=True)))
+    table = _grouped(table[table["x"].notna() | (table["flag"] != "")])
+    _check_groups(table[table["x"].notna()], problems)
+    problems.refuse()
+    return Labels(_annotations(table, list(distinct)))
+
+
+def _tidy(table: pd.DataFrame, problems: Problems) -> None:
+    """Check each cell, and put words into their usual spelling."""
+    for name, words in _WORDS.items():
+        spelled = {
+            cell: words.get(cell.lower(), "" if cell.lower() in _NOTHING else None) for cell in table[name].unique()
+        }
+        unknown = table[name].isin([cell for cell, word in spelled.items() if word is None])
+        problems.add_cells(table[name][unknown], f"must be {' or '.join(dict.fromkeys(words.values()))}")
+        if any(cell != word for cell, word in spelled.items()):
+            table[name] = table[name].map(spelled).fillna("")
+    for name in ("view", "recording", "rater", "flag"):
+        if "NA" in (cells := set(table[name].unique())) and (name == "flag" or cells == {"NA"}):
+            table[name] = table[name].replace("NA", "")
+    for name in _COUNTS:
+        column = table[name]
+        wrong = (column < 0) | (column % 1 > 0) | (column > limits.ROWS)
+        problems.add_cells(column[wrong], f"must be a whole number from 0 to {limits.ROWS:,}")
+        table[name] = column.mask(wrong).fillna(0 if name in ("instance", "part") else -1).astype(int)
+    drawn = table["x"].notna()
+    problems.add(table.index[drawn != table["y"].notna()], "only one of x and y is given")
+    problems.add(table.index[table["file"] == ""], "file is empty")
+    problems.add(table.index[drawn & (table["name"] == "")], "name is empty")
+    unsaid = table["kind"] == ""
+    problems.add(table.index[drawn & unsaid & (table["index"] > 0)], "a contour needs its kind, open or closed")
+    table["kind"] = table["kind"].mask(unsaid, "point")
+
+
+def _grouped(table: pd.DataFrame) -> pd.DataFrame:
+    """Number the objects and shapes in order of first appearance, and bring the rows of each together."""
+    table = table.assign(object=table.groupby(_OBJECT, sort=False).ngroup(), absent=table["x"].isna())
+    table = table.assign(shape=table.groupby(["object", "name", "part", "absent"], sort=False).ngroup())
+    return table.iloc[np.lexsort((table["index"], table["shape"], table["object"]))]
+
+
+def _check_groups(table: pd.DataFrame, problems: Problems) -> None:
+    def check(wrong: np.ndarray, problem: str) -> None:
+        problems.add([*table.index[:-1][wrong], *table.index[1:][wrong]], problem)
+
+    shape, kind, index = (table[name].to_numpy() for name in ("shape", "kind", "index"))
+    same, point = shape[1:] == shape[:-1], kind[1:] == "point"
+    check(same & (kind[1:] != kind[:-1]), "one name has two kinds")
+    check(
+        same & (point | ((index[1:] == index[:-1]) & (index[1:] >= 0))),
+        "a point is given twice; tell them apart by frame, view, instance, part or rater",
+    )
+    check(same & ~point & (index[:-1] < 0) & (index[1:] >= 0), "only some points of a contour have an index")
+    sided = table[table["side"] != ""]
+    torn = sided["side"] != sided.groupby("object")["side"].transform("first")
+    problems.add(sided.index[torn], "one object has two sides; give each its own instance")
+
+
+def _runs(numbers: np.ndarray) -> np.ndarray:
+    """Where each run of equal numbers starts, and where the last ends."""
+    return np.flatnonzero(np.diff(numbers, prepend=-1, append=-1))
+
+
+def _annotations(table: pd.DataFrame, files: list[Path]) -> Iterator[Annotation]:
+    points, error90 = table[["x", "y"]].to_numpy().copy(), table["error90"].to_numpy().copy()
+    edges = _runs(table["shape"].to_numpy())
+    heads = table.iloc[edges[:-1]]
+    rated = np.logical_or.reduceat(np.isfinite(error90), edges[:-1])
+    about = zip(*(heads[name].tolist() for name in ("name", "kind", "part", "origin", "absent")), strict=True)
+    shapes = [
+        None if absent else Shape(name, kind, points[start:stop], part, origin, error90[start:stop] if known else None)
+        for (start, stop), known, (name, kind, part, origin, absent) in zip(
+            pairwise(edges.tolist()), rated.tolist(), about, strict=True
         )
-    return Labels(annotations)
+    ]
+    sides, mirrored, flags = (_said(table, name) for name in ("side", "mirrored", "flag"))
+    edges = _runs(heads["object"].to_numpy())
+    objects = zip(*(heads[name].iloc[edges[:-1]].tolist() for name in ("object", *_OBJECT)), strict=True)
+    for (start, stop), (key, file, frame, view, recording, instance, rater) in zip(
+        pairwise(edges.tolist()), objects, strict=True
+    ):
+        yield Annotation(
+            files[file],
+            tuple(filter(None, shapes[start:stop])),
+            None if frame < 0 else frame,
+            view,
+            recording,
+            instance,
+            sides.get(key, ""),
+            {"true": True, "false": False}.get(mirrored.get(key, "")),
+            rater,
+            flags.get(key, ""),
+        )
 
 
-def table_rows(annotation: Annotation, folder: Path) -> Iterator[list[object]]:
-    """One annotation's rows, in the order of COLUMNS, for a table that lives in `folder`."""
-    a = annotation
-    file = Path(os.path.relpath(a.file, folder) if a.file.is_absolute() else a.file).as_posix()
-    mirrored = "" if a.mirrored is None else str(a.mirrored).lower()
-    for shape in a.shapes:
-        for index, (x, y) in enumerate(shape.points):
-            error90 = "" if shape.error90 is None else f"{shape.error90[index]:.3f}"
-            yield [
-                *(file, a.frame, a.view, shape.name, shape.kind, "" if shape.kind == "point" else index),
-                *(f"{x:.3f}", f"{y:.3f}", a.recording, a.instance, shape.part, a.side, mirrored),
-                *(a.rater, shape.origin, error90, a.flag),
-            ]
-
-
-def write_points_table(labels: Iterable[Annotation], path: Path) -> None:
-    folder = path.parent.resolve()
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        for annotation in labels:
-            writer.writerows(table_rows(annotation, folder))
+def _said(table: pd.DataFrame, column: str) -> dict[int, str]:
+    """By object, the different things that its rows say in a column."""
+    said: dict[int, str] = {}
+    rows = table.loc[table[column] != "", ["object", column]].drop_duplicates()
+    for key, text in zip(rows["object"].tolist(), rows[column].tolist(), strict=True):
+        said[key] = f"{said[key]}; {text}" if key in said else text
+    return said

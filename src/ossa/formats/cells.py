@@ -1,0 +1,16 @@
+"""Text that a spreadsheet shows and does not run."""
+
+import re
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?\d+\.?\d*")
+
+
+def as_text(text: str) -> str:
+    """Text for a cell, behind an apostrophe if a spreadsheet would run it. `from_text` undoes this."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def from_text(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,0 +1,75 @@
+"""Stills, and the pages of files that hold several: one module per format."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast
+
+from ossa.arrays import Image
+from ossa.errors import InputError
+from ossa.formats import limits
+from ossa.formats.images.header import Header
+from ossa.formats.paths import natural_key
+from ossa.imaging.picture import Picture
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".dcm", ".dicom", ".ima")
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+class ImageFormat(Protocol):
+    def read_header(self, path: Path) -> Header: ...
+
+    def read_pages(self, path: Path, numbers: Sequence[int]) -> Iterator[Image]: ...
+
+
+def format_of(path: Path) -> ImageFormat:
+    """The module that reads this file, going by its first bytes, as DICOM files often have no extension."""
+    limits.check_file(path)
+    with limits.reading(path, "a picture"), path.open("rb") as file:
+        start = file.read(132)
+    name = "dicom" if is_dicom(start) else "tiff" if start.startswith(_TIFF_MARKS) else "common"
+    return cast(ImageFormat, import_module(f"{__name__}.{name}"))
+
+
+def is_dicom(start: bytes) -> bool:
+    """Whether a file's first 132 bytes hold DICOM's mark or, as in old files without it, a first element."""
+    return start[128:] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0")
+
+
+def read_header(path: Path) -> Header:
+    """Size, spacing and side, without decoding any pixels."""
+    return format_of(path).read_header(path)
+
+
+def read_picture(path: Path) -> Picture:
+    reader = format_of(path)
+    header = reader.read_header(path)
+    if header.frames > 1:
+        raise InputError(f"{path} holds {header.frames} frames, not one picture. Say which frame, or use `ossa track`.")
+    (pixels,) = reader.read_pages(path, [0])
+    return header.picture(pixels)
+
+
+def is_picture(path: Path) -> bool:
+    """Whether a file found in a folder is a still: by its extension, or else by DICOM's mark."""
+    if path.name.startswith(".") or path.stem.upper() == "DICOMDIR" or not path.is_file():
+        return False
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    try:
+        with path.open("rb") as file:
+            return is_dicom(file.read(132))
+    except PermissionError:
+        return not path.suffix[1:].isalpha()  # listed, so that the failure to read it is reported
+
+
+def list_pictures(folder: Path) -> list[Path]:
+    """The stills in and below a folder, in natural order. Hidden files and folders are passed over."""
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(parent).resolve())
+        below = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = [name for name in below if Path(parent, name).resolve() not in seen]
+        found += [path for name in names if is_picture(path := Path(parent, name))]
+    return sorted(found, key=natural_key)

@@ -1,0 +1,105 @@
+"""DICOM radiographs and runs of frames. Messages never quote the parser, whose words might name a patient."""
+
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import pydicom
+from pydicom import encaps, uid
+from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+
+from ossa.arrays import Image
+from ossa.errors import InputError
+from ossa.formats import limits
+from ossa.formats.images.header import Header
+from ossa.formats.images.pixels import grey, inverted
+from ossa.formats.images.spacing import scale_of
+
+_SIDES = {"L": "left", "R": "right", "B": "both"}
+# pydicom's own decoders for these are either under the GPL or lack 12-bit JPEG.
+_DECODERS = {
+    **dict.fromkeys(uid.JPEGTransferSyntaxes, "jpeg_decode"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
+    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
+}
+
+
+def _reading(path: Path) -> AbstractContextManager[None]:
+    return limits.reading(path, "DICOM", quote=False)
+
+
+def _dataset(path: Path, *, pixels: bool) -> pydicom.Dataset:
+    data = pydicom.dcmread(path, force=True, stop_before_pixels=not pixels, defer_size=None if pixels else "1 MB")
+    if "Rows" not in data:
+        raise InputError(f"{path} is DICOM but holds no picture, or it is damaged.")
+    limits.check_size(path, data.Columns, data.Rows)
+    if "TransferSyntaxUID" not in data.file_meta:
+        implicit = data.original_encoding[0]
+        data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    return data
+
+
+def read_header(path: Path) -> Header:
+    with _reading(path):
+        data = _dataset(path, pixels=False)
+        frames = max(int(data.get("NumberOfFrames") or 1), 1)
+        limits.check(path, frames, limits.FRAMES, "frames")
+        spacing, source, detector, aspect = scale_of(data)
+        side = _SIDES.get(str(data.get("ImageLaterality") or data.get("Laterality") or "").upper(), "")
+        interval = float(data.get("FrameTime") or 0)
+        rate = 1000 / interval if 0 < interval < math.inf else None
+        return Header((data.Columns, data.Rows), frames, spacing, source, side, detector, aspect, rate)
+
+
+def read_fields(path: Path, keywords: Iterable[str]) -> dict[str, str]:
+    """Header fields that the user has asked for by keyword, such as PatientID; "" where the file lacks one."""
+    keywords = list(keywords)
+    for keyword in keywords:
+        if pydicom.datadict.tag_for_keyword(keyword) is None:
+            raise InputError(f"'{keyword}' is not a DICOM keyword. They are written like PatientID or StudyDate.")
+    with _reading(path):
+        data = _dataset(path, pixels=False)
+        return {keyword: "" if data.get(keyword) is None else str(data.get(keyword)) for keyword in keywords}
+
+
+def read_pages(path: Path, numbers: Sequence[int]) -> Iterator[Image]:
+    with _reading(path):
+        data = _dataset(path, pixels=True)
+    for number in numbers:
+        with _reading(path):
+            image = _shown(_stored(data, number, path), data)
+        yield image
+
+
+def _stored(data: pydicom.Dataset, number: int, path: Path) -> np.ndarray:
+    syntax = data.file_meta.TransferSyntaxUID
+    if syntax in uid.MPEGTransferSyntaxes:
+        raise InputError(f"{path} holds MPEG video inside DICOM. Export it as MP4.")
+    if syntax not in _DECODERS:
+        return pixel_array(data, index=number)
+    frames = int(data.get("NumberOfFrames") or 1)
+    packed = encaps.get_frame(io.BytesIO(data.PixelData), number, number_of_frames=frames)
+    pixels: Any = getattr(imagecodecs, _DECODERS[syntax])(packed)
+    if pixels.shape[:2] != (data.Rows, data.Columns):
+        raise InputError(f"{path} is damaged: its picture is not the size that its header says.")
+    # Drop the unused high bits, and restore the sign that JPEG does not keep.
+    spare = max(8 * pixels.itemsize - data.BitsStored, 0)
+    return (pixels.view(f"{'i' if data.PixelRepresentation else 'u'}{pixels.itemsize}") << spare) >> spare
+
+
+def _shown(pixels: np.ndarray, data: pydicom.Dataset) -> Image:
+    """Stored values with larger ones brighter. No window is applied, as that would throw depth away."""
+    if data.PhotometricInterpretation == "PALETTE COLOR":
+        return grey(apply_color_lut(pixels, data))
+    bits = min(data.get("BitsStored", 32), 8 * pixels.itemsize)
+    if data.get("ModalityLUTSequence"):
+        pixels, bits = apply_modality_lut(pixels, data), data.ModalityLUTSequence[0].LUTDescriptor[2]
+    # MONOCHROME1 files often say INVERSE too, and mean the same inversion by it.
+    negative = data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
+    falling = float(data.get("RescaleSlope") or 1) < 0
+    return inverted(grey(pixels), bits) if negative != falling else grey(pixels)

@@ -1,0 +1,72 @@
+"""Videos made of stills: an array, the pages of a TIFF or DICOM file, or a folder of numbered frames."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from ossa.arrays import Image
+from ossa.errors import InputError
+from ossa.formats.images import format_of, is_picture, read_header, read_picture
+from ossa.formats.images.header import Header
+from ossa.formats.images.pixels import grey
+from ossa.formats.videos.video import Video
+
+
+class Stack(Video):
+    """An array of (frames, height, width), or with colour last."""
+
+    def __init__(self, frames: np.ndarray, name: Path = Path("array")) -> None:
+        if frames.ndim not in (3, 4):
+            raise InputError(f"{name}: a video must be (frames, height, width), and this array is {frames.shape}.")
+        super().__init__(name, Header((frames.shape[2], frames.shape[1]), len(frames)))
+        self._frames = frames
+
+    def _read(self, numbers: Sequence[int]) -> Iterator[Image]:
+        return (grey(self._frames[number]) for number in numbers)
+
+
+class Pages(Video):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, read_header(path))
+
+    def _read(self, numbers: Sequence[int]) -> Iterator[Image]:
+        return format_of(self.path).read_pages(self.path, numbers)
+
+
+class FrameFolder(Video):
+    def __init__(self, path: Path) -> None:
+        self.files = numbered_frames(path)
+        super().__init__(path, replace(read_header(self.files[0]), frames=len(self.files)))
+
+    def _read(self, numbers: Sequence[int]) -> Iterator[Image]:
+        return (read_picture(self.files[number]).pixels for number in numbers)
+
+
+def numbered_frames(folder: Path) -> list[Path]:
+    """A folder's pictures in the order of their numbers, which high-speed cameras start below zero."""
+    files = sorted(filter(is_picture, folder.iterdir()))
+    if not files:
+        raise InputError(f"{folder} holds no pictures.")
+    if len(files) == 1:
+        return files
+    pieces = [re.split(r"(\d+)", file.name.lower()) for file in files]
+    wordings = [re.sub(r"[-+]?\d+", "#", file.name.lower()) for file in files]
+    for file, wording in zip(files, wordings, strict=True):
+        if wording != wordings[0]:
+            raise InputError(f"{folder} is not one run of numbered frames: it holds {files[0].name} and {file.name}.")
+    varying = [place for place in range(1, len(pieces[0]), 2) if len({int(parts[place]) for parts in pieces}) > 1]
+    if len(varying) > 1:
+        raise InputError(f"{folder} is not one run of numbered frames: {files[0].name} to {files[-1].name}.")
+    place = varying[0] if varying else len(pieces[0]) - 2
+    dashed = [parts[place - 1].endswith("-") for parts in pieces]
+    signed = not all(dashed)  # a dash before every number is a hyphen
+    numbers = [int(parts[place]) * (-1 if dash and signed else 1) for parts, dash in zip(pieces, dashed, strict=True)]
+    ordered = sorted(zip(numbers, files, strict=True))
+    for (number, file), (following, other) in pairwise(ordered):
+        if number == following:
+            raise InputError(f"{folder}: {file.name} and {other.name} have the same frame number.")
+    return [file for _, file in ordered]
