@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def check_count(count: int) -> None:
         raise InputError(f"Training needs at least {FEWEST_EXAMPLES} labelled examples, and there are {count}.")
 
 
-def read_drawn(labels: Labels, media: Media) -> list[Drawn]:
+def read_drawn(labels: Labels, media: Media, *, square: bool = True) -> list[Drawn]:
     """Each annotation with its picture, once both have been checked."""
     seen = Counter((a.file, a.frame, a.view, a.instance, a.rater) for a in labels)
     drawn = []
@@ -58,13 +58,14 @@ def read_drawn(labels: Labels, media: Media) -> list[Drawn]:
         if seen[annotation.file, annotation.frame, annotation.view, annotation.instance, annotation.rater] > 1:
             raise InputError(f"{annotation.where} is labelled twice. Keep one of the two.")
         picture = media.picture(annotation.file, annotation.frame)
-        _check_shapes(annotation, picture.pixels)
+        picture = picture if square else replace(picture, spacing=None)
+        check_shapes(annotation, picture.pixels.shape[::-1])
         drawn.append(Drawn(annotation.moved(picture.to_square), picture.squared()))
     return drawn
 
 
-def _check_shapes(annotation: Annotation, image: Image) -> None:
-    height, width = image.shape
+def check_shapes(annotation: Annotation, size: tuple[int, ...]) -> None:
+    width, height = size
     for shape in annotation.shapes:
         what = f"{annotation.where}: '{shape.name}'"
         if shape.trunk and annotation.shape(shape.trunk) is None:

@@ -7,6 +7,7 @@ from ossa.aam import Aam
 from ossa.asm import Asm
 from ossa.cascade import Cascade
 from ossa.locate import Locator
+from ossa.tracking.tracker import Tracker
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,6 +20,7 @@ class Model:
     warnings: tuple[str, ...]  # about examples that disagree with the rest
     _fitter: Asm | Aam | Cascade
     _locator: Locator | None = None  # for stills
+    _tracker: Tracker | None = None  # for video
 
     @property
     def views(self) -> tuple[str, ...]:

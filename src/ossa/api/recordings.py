@@ -1,0 +1,95 @@
+"""Which videos belong together, which view each is, and which labels are theirs."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from ossa.errors import InputError
+from ossa.files import PathLike
+from ossa.formats.media import Media
+from ossa.formats.paths import match_files, parse_views, resolve_files
+from ossa.labels import Labels
+from ossa.training.video import labelled_recordings
+
+Videos: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A recording that has not been opened."""
+
+    name: str
+    files: dict[str, Path]  # by view, in the order given
+    calibration: tuple[PathLike, ...] = ()
+    labels: Labels = field(default_factory=Labels)
+
+
+def video_files(videos: Videos, media: Media) -> dict[str, Path]:
+    """Files by view. The name of an array stays as it is."""
+    if isinstance(videos, Mapping):
+        files = {view: Path(file).resolve() for view, file in videos.items()}
+    else:
+        files = parse_views([videos] if isinstance(videos, str | os.PathLike) else videos)
+    arrays = {Path(name).resolve(): Path(name) for name in media.arrays}
+    return {view: arrays.get(file, file) for view, file in files.items()}
+
+
+def labelled_entries(labels: Labels, media: Media) -> list[Entry]:
+    recordings = [recording for recording, _ in labelled_recordings(labels, media)]
+    several = len(recordings) > 1
+    return [Entry(r.name or (next(iter(r.files.values())).stem if several else ""), r.files) for r in recordings]
+
+
+def listed_entries(path: Path) -> list[Entry]:
+    """The recordings of a table with the columns recording, view and file, and perhaps calibration."""
+    from ossa.formats.tables import read_table
+
+    table = read_table(path, ["file"]).reindex(columns=["recording", "view", "file", "calibration"], fill_value="")
+    files = resolve_files([*table["file"], *filter(None, table["calibration"])], path.parent.resolve())
+    entries: dict[str, Entry] = {}
+    for row, name, view, file, calibration in table.itertuples():
+        if not file or (table["view"].nunique() > 1 and not name):
+            raise InputError(f"{path}, row {row}: the {'recording' if file else 'file'} is empty.")
+        name = name or Path(file).with_suffix("").as_posix()
+        entry = entries.get(name, Entry(name, {}))
+        if view in entry.files:
+            raise InputError(f"{path}, row {row}: the recording '{name}' has a second video of the view '{view}'.")
+        calibrations = dict.fromkeys([*entry.calibration, *([files[calibration]] if calibration else [])])
+        entries[name] = Entry(name, entry.files | {view: files[file]}, tuple(calibrations))
+    if not entries:
+        raise InputError(f"{path} lists no recording.")
+    return list(entries.values())
+
+
+def relocated(labels: Labels, entries: Sequence[Entry]) -> Labels:
+    """Give labels the present path of their video, which differs from theirs once a folder has moved."""
+    found = match_files((label.file for label in labels), (file for e in entries for file in e.files.values()))
+    return Labels(replace(label, file=found.get(label.file, label.file)) for label in labels)
+
+
+def with_labels(entry: Entry, labels: Labels, views: Sequence[str]) -> Entry:
+    """The entry with its own labels, and with the model's names for views that were given by file name alone."""
+    own = [label for label in labels if label.file in entry.files.values()]
+    files: dict[str, Path] = {}
+    for given, file in entry.files.items():
+        said = {label.view for label in own if label.file == file and label.view}
+        view = given
+        if given not in views and given in ("", file.stem):
+            in_name = [name for name in views if name.casefold() in file.stem.casefold()]
+            guesses = list(said) or (views if len(views) == 1 else in_name)
+            view = guesses[0] if len(guesses) == 1 else given
+        if other := said - {view}:
+            raise InputError(f"{file.name} is given as the view '{view}', but its labels say '{other.pop()}'.")
+        if files.setdefault(view, file) is not file:
+            raise InputError(
+                f"{files[view].name} and {file.name} are both the view '{view}'. "
+                "To track several recordings, list them in a table and give it as --recordings."
+            )
+    for label in own:
+        if label.frame is None:
+            raise InputError(f"{label.where} is a video, but one of its labels has no frame.")
+    view_of = {file: view for view, file in files.items()}
+    name = entry.name or next((label.recording for label in own), "")
+    return Entry(name, files, entry.calibration, Labels(replace(a, view=view_of[a.file]) for a in own))

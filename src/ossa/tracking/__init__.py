@@ -1,0 +1,1 @@
+"""Following a model through video, whatever its method."""

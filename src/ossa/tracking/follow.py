@@ -1,0 +1,107 @@
+"""The tracker: forwards through a recording, backwards from each anchor and recovery, then one trajectory from both."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.arrays import Floats
+from ossa.errors import InputError
+from ossa.tracking.fusion import fused
+from ossa.tracking.recording import Instant, Recording
+from ossa.tracking.sweep import AGREEMENT, Step, separation, sweep
+from ossa.tracking.tracker import Observer, Sighting
+
+REACH = 256  # frames that stay open to revision, which bounds the memory
+
+
+def follow(
+    observer: Observer, recording: Recording, anchors: Mapping[int, Floats], frames: range
+) -> Iterator[Sighting]:
+    """Each frame's result, in order. `anchors` holds labelled frames' points, NaN where they are not labelled.
+
+    If a video fails part of the way through, its InputError follows the frames before the fault.
+    """
+    faults: list[InputError] = []
+
+    def readable() -> Iterator[Instant]:
+        try:
+            yield from recording.forwards(frames)
+        except InputError as fault:
+            faults.append(fault)
+
+    steps: list[Step] = []
+    settled = None  # the points of steps[0], once they have been given out
+    for step in sweep(observer, readable(), anchors):
+        steps.append(step)
+        if len(steps) > 1 and _casts_doubt(step, steps[-2], anchors):
+            _revise(observer, recording, anchors, steps)
+        if len(steps) >= 2 * REACH and step.fitted:
+            results = _resolved(observer, steps, anchors, settled)[:REACH]
+            yield from results[settled is not None :]
+            steps, settled = steps[REACH - 1 :], results[-1].points
+    if steps:
+        yield from _resolved(observer, steps, anchors, settled)[settled is not None :]
+    if faults:
+        raise faults[0]
+
+
+def _casts_doubt(step: Step, before: Step, anchors: Mapping[int, Floats]) -> bool:
+    if step.sighting.lost.any():
+        return False
+    surprising = separation(step.sighting, before.points + step.motion) > AGREEMENT
+    return step.jumped or (step.frame in anchors and surprising)
+
+
+def _revise(observer: Observer, recording: Recording, anchors: Mapping[int, Floats], steps: list[Step]) -> None:
+    """Track back from the last step until the two passes meet, and keep the backward one as far as it is the better."""
+    end, back = steps[-1], []
+    with closing(recording.backwards(range(steps[1].frame, end.frame + 1))) as instants:
+        for step in sweep(observer, instants, anchors, end.sighting):
+            if step.frame == end.frame:
+                continue
+            if step.sighting.lost.any() or step.frame in anchors:
+                break
+            back.append(step)
+            forward = steps[-1 - len(back)]
+            met = separation(step.sighting, forward.points) < AGREEMENT
+            if step.fitted and met and not forward.sighting.lost.any():
+                break
+    gains = [_gain(step.sighting, forward.sighting) for step, forward in zip(back, steps[-2::-1], strict=False)]
+    totals = np.cumsum([0.0, *gains])
+    count = len(gains) - int(totals[::-1].argmax())
+    for index, step in enumerate(back[:count], 2):
+        later = steps[1 - index]
+        later.motion, later.jumped = -step.motion, step.jumped
+        steps[-index] = replace(step, motion=steps[-index].motion)
+    if 0 < count < len(steps) - 1:
+        seam, before = steps[-1 - count], steps[-2 - count]
+        seam.jumped = bool(before.sighting.lost.any())
+
+
+def _gain(backward: Sighting, forward: Sighting) -> float:
+    """From -1 to 1: how much better the backward pass's result is."""
+    if forward.lost.any():
+        return 1.0
+    if backward.disputed.any() != forward.disputed.any():
+        return 1.0 if forward.disputed.any() else -1.0
+    return (forward.cost - backward.cost) / (abs(forward.cost) + abs(backward.cost) + 1e-12)
+
+
+def _resolved(
+    observer: Observer, steps: Sequence[Step], anchors: Mapping[int, Floats], settled: Floats | None
+) -> list[Sighting]:
+    fits, motion = np.array([step.points for step in steps]), np.array([step.motion for step in steps])
+    variances = np.array([step.sighting.error90**2 if step.fitted else np.full(len(fits[0]), np.inf) for step in steps])
+    usual = observer.tracker.error90
+    drift = usual**2 * (0.002 + 0.05 * np.linalg.norm(motion, axis=2) / usual)
+    for index, step in enumerate(steps):
+        if step.frame in anchors:
+            variances[index, np.isfinite(anchors[step.frame][:, 0])] = 0
+        if step.jumped:
+            drift[index] = 1e12
+    if settled is not None:
+        fits[0], variances[0] = settled, 0
+    points = fused(fits, variances, motion, drift)
+    return [replace(step.sighting, points=p) for step, p in zip(steps, points, strict=True)]

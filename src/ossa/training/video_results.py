@@ -1,0 +1,185 @@
+"""A model's results on a recording, as annotations."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ossa.arrays import Floats, Image
+from ossa.errors import InputError
+from ossa.geometry.cameras import Camera
+from ossa.labels import Annotation, Labels, Shape
+from ossa.progress import steps
+from ossa.tracking.anchors import placed
+from ossa.tracking.epipolar import Rig
+from ossa.tracking.follow import follow
+from ossa.tracking.recording import Recording
+from ossa.tracking.tracker import Observer, Sighting, Tracker
+from ossa.training.examples import check_shapes
+from ossa.training.model import Model
+from ossa.training.video import check_one_object, vouched_for
+
+Pins = Mapping[tuple[str, int], tuple[float, float]]  # from (name, index) to where that point belongs
+SHUT = 0.5  # pixels: a branch nearer than this to its trunk is one line with it
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """A model and a recording that have been checked against each other."""
+
+    observer: Observer
+    recording: Recording
+    frames: range
+    drawn: dict[tuple[int, str], tuple[Shape, ...]]  # labels, by frame and view
+    anchors: dict[int, Floats]  # the same as the model's points
+
+    def sightings(self) -> Iterator[Sighting]:
+        return steps(follow(self.observer, self.recording, self.anchors, self.frames), "Tracking", len(self.frames))
+
+    def annotations(self, sightings: Iterable[Sighting]) -> Iterator[Annotation]:
+        """One annotation per frame and view, as the sightings come."""
+        for frame, sighting in enumerate(sightings, self.frames.start):
+            flag = _flag(self.observer, sighting)
+            for view, (name, file) in enumerate(self.recording.files.items()):
+                shapes = _shapes(self.observer, view, sighting)
+                if labels := self.drawn.get((frame, name)):
+                    shapes = _with_labels(shapes, labels)
+                yield Annotation(file, shapes, frame, name, self.recording.name, flag=flag)
+
+
+def assigned(
+    model: Model,
+    recording: Recording,
+    labels: Labels,
+    frames: range | None = None,
+    cameras: Mapping[str, Camera] | None = None,
+) -> Assignment:
+    recording, observer = _suited(model, recording), _observer(model, cameras)
+    if frames is None:
+        frames = range(len(recording))
+    elif frames.step != 1 or not 0 <= frames.start < frames.stop <= len(recording):
+        raise InputError(
+            f"Frames {frames.start} to {frames.stop - 1} were asked for, and only an unbroken run of frames "
+            f"from 0 to {len(recording) - 1} can be tracked."
+        )
+    labels = vouched_for(labels)
+    check_one_object(labels)
+    drawn, anchors = {}, dict[int, Floats]()
+    for label in labels:
+        frame, view = label.frame or 0, model.views.index(label.view)
+        recording.check_frame(frame, label.view)
+        _check_names(model, label)
+        check_shapes(label, recording.videos[label.view].size)
+        if frame in frames:
+            drawn[frame, label.view] = label.shapes
+            rows, shape = observer.rows[view], observer.fitter.views[view].shape
+            anchor = anchors.setdefault(frame, np.full_like(observer.tracker.shapes[0], np.nan))
+            anchor[rows] = placed(label.shapes, shape, observer.tracker.shapes[:, rows])
+    return Assignment(observer, recording, frames, drawn, anchors)
+
+
+def tracked(model: Model, recording: Recording, labels: Labels, frames: range | None = None) -> Iterator[Annotation]:
+    assignment = assigned(model, recording, labels, frames)
+    return assignment.annotations(assignment.sightings())
+
+
+def corrected_instant(
+    model: Model, images: Mapping[str, Image], annotations: Mapping[str, Annotation], pins: Mapping[str, Pins]
+) -> dict[str, Annotation]:
+    """Refit one instant's results around `pins`. Each argument is by view; `pins` may leave views out."""
+    observer = _observer(model, None)
+    start, pinned = observer.tracker.shapes[0].copy(), np.full_like(observer.tracker.shapes[0], np.nan)
+    for view, rows in zip(observer.fitter.views, observer.rows, strict=True):
+        layout, shapes = view.shape.layout, annotations[view.name].shapes
+        points = placed(shapes, view.shape, observer.tracker.shapes[:, rows])
+        for shape in shapes:
+            if len(shape.points) == len(own := layout.piece(shape.name).rows) and shape.origin == "model":
+                points[own] = shape.points
+        start[rows] = np.where(np.isnan(points), view.shape.fit(points), points)
+        for (name, index), point in pins.get(view.name, {}).items():
+            pinned[rows][layout.piece(name).rows[index]] = point
+    sighting = observer.fit([images[view] for view in model.views], start, pinned)
+    flag = _flag(observer, sighting)
+    return {
+        name: replace(annotations[name], shapes=_shapes(observer, view, sighting), flag=flag)
+        for view, name in enumerate(model.views)
+    }
+
+
+def _tracker(model: Model) -> Tracker:
+    if model._tracker is None:
+        raise InputError("This model was trained on stills. To track, train one on labelled frames of a video.")
+    return model._tracker
+
+
+def _observer(model: Model, cameras: Mapping[str, Camera] | None) -> Observer:
+    rig = Rig(_tracker(model).pairs)
+    return Observer(
+        model._fitter, _tracker(model), rig.calibrated([cameras[v] for v in model.views]) if cameras else rig
+    )
+
+
+def _suited(model: Model, recording: Recording) -> Recording:
+    known = ", ".join(f"'{view}'" for view in model.views if view) or "one unnamed view"
+    for view, file in recording.files.items():
+        if view not in model.views:
+            raise InputError(f"{file.name} is given as the view '{view}', which the model lacks. It has {known}.")
+    for view, (width, height) in zip(model.views, _tracker(model).sizes, strict=True):
+        if view not in recording.files:
+            raise InputError(f"The model needs a video of each of {known}. Add {view}=VIDEO.")
+        if (size := recording.videos[view].size) != (width, height):
+            raise InputError(
+                f"{recording.files[view].name} is {size[0]} x {size[1]} pixels, but the model learned from "
+                f"{width} x {height}. Label a few frames of this video and train on those."
+            )
+    return recording.in_order(model.views)
+
+
+def _check_names(model: Model, anchor: Annotation) -> None:
+    kinds = {p.name: p.kind for p in model._fitter.views[model.views.index(anchor.view)].shape.layout.pieces}
+    for shape in anchor.shapes:
+        if shape.name not in kinds:
+            raise InputError(
+                f"{anchor.where}: the model has no '{shape.name}' in this view. It has {', '.join(kinds)}."
+            )
+        if not shape.trunk and shape.kind != kinds[shape.name]:
+            raise InputError(
+                f"{anchor.where}: '{shape.name}' is {shape.kind} here and {kinds[shape.name]} in the model."
+            )
+
+
+def _shapes(observer: Observer, view: int, sighting: Sighting) -> tuple[Shape, ...]:
+    model, rows = observer.fitter.views[view].shape, observer.rows[view]
+    points: Floats = sighting.points[rows]
+    if any(piece.trunk for piece in model.layout.pieces):
+        points = model.untangled(points, merge_below=SHUT)
+    return model.layout.shapes(points, sighting.error90[rows])
+
+
+def _with_labels(found: Sequence[Shape], drawn: Sequence[Shape]) -> tuple[Shape, ...]:
+    """Labels come back as they were drawn. They keep the model's error90, which includes the labels' own."""
+    shapes = []
+    for shape in found:
+        error90 = np.nan if shape.error90 is None else np.median(shape.error90)
+        labels = [label for label in drawn if label.name == shape.name]
+        shapes += [
+            replace(label, origin=label.origin or "human", error90=np.full(len(label.points), error90))
+            for label in labels
+        ] or [shape]
+    return tuple(shapes)
+
+
+def _flag(observer: Observer, sighting: Sighting) -> str:
+    views = observer.fitter.views
+    if sighting.lost.any():
+        where = " and ".join(view.name for view, lost in zip(views, sighting.lost, strict=True) if lost)
+        return f"lost{' in ' if where else ''}{where}: the picture is unlike the labelled frames"
+    if not sighting.disputed.any():
+        return ""
+    names = dict.fromkeys(
+        piece.name
+        for view, rows in zip(views, observer.rows, strict=True)
+        for piece in view.shape.layout.pieces
+        if sighting.disputed[rows][piece.rows].any()
+    )
+    return f"views disagree about {', '.join(names)}"
