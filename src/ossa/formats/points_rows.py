@@ -33,11 +33,12 @@ def table_rows(annotation: Annotation, folder: Path) -> Iterator[list[object]]:
     for shape in a.shapes:
         name, kind = _cell(shape.name), shape.kind
         errors = [math.nan] * len(shape.points) if shape.error90 is None else np.ravel(shape.error90).tolist()
+        placed = set() if shape.by_hand is None else set(np.flatnonzero(shape.by_hand).tolist())
         for index, ((x, y), error) in enumerate(zip(shape.points.tolist(), errors, strict=True)):
             place = (f"{x:.3f}", f"{y:.3f}") if math.isfinite(x + y) else ("", "")
             yield [
                 *(file, frame, view, name, kind, "" if kind == "point" else index, *place),
-                *(recording, a.instance, shape.part, *about, shape.origin),
+                *(recording, a.instance, shape.part, *about, "human" if index in placed else shape.origin),
                 *(f"{error:.3f}" if math.isfinite(error) else "", flag),
             ]
     if a.flag and not a.shapes:

@@ -1,7 +1,7 @@
 """ossa's own label and result format: one tidy CSV with a row per point."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 from pathlib import Path
 
 import numpy as np
@@ -100,18 +100,28 @@ def _runs(numbers: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(numbers, prepend=-1, append=-1))
 
 
-def _annotations(table: pd.DataFrame, files: list[Path]) -> Iterator[Annotation]:
+def _shapes(table: pd.DataFrame, edges: np.ndarray) -> Iterator[Shape | None]:
+    """The shape of each run of rows; None for a run that only carries a flag."""
     points, error90 = table[["x", "y"]].to_numpy().copy(), table["error90"].to_numpy().copy()
+    origins = table["origin"].to_numpy()
+    human = origins == "human"
+    rated, touched, others = (
+        np.logical_or.reduceat(rows, edges[:-1]) for rows in (np.isfinite(error90), human, ~human)
+    )
+    about = (table[name].iloc[edges[:-1]].tolist() for name in ("name", "kind", "part", "origin", "absent"))
+    for rows, known, mixed, name, kind, part, origin, absent in zip(
+        starmap(slice, pairwise(edges.tolist())), rated.tolist(), (touched & others).tolist(), *about, strict=True
+    ):
+        errors = error90[rows] if known else None
+        if mixed:
+            yield Shape(name, kind, points[rows], part, origins[rows][~human[rows]][0], errors, human[rows])
+        else:
+            yield None if absent else Shape(name, kind, points[rows], part, origin, errors)
+
+
+def _annotations(table: pd.DataFrame, files: list[Path]) -> Iterator[Annotation]:
     edges = _runs(table["shape"].to_numpy())
-    heads = table.iloc[edges[:-1]]
-    rated = np.logical_or.reduceat(np.isfinite(error90), edges[:-1])
-    about = zip(*(heads[name].tolist() for name in ("name", "kind", "part", "origin", "absent")), strict=True)
-    shapes = [
-        None if absent else Shape(name, kind, points[start:stop], part, origin, error90[start:stop] if known else None)
-        for (start, stop), known, (name, kind, part, origin, absent) in zip(
-            pairwise(edges.tolist()), rated.tolist(), about, strict=True
-        )
-    ]
+    shapes, heads = list(_shapes(table, edges)), table.iloc[edges[:-1]]
     sides, mirrored, flags = (_said(table, name) for name in ("side", "mirrored", "flag"))
     edges = _runs(heads["object"].to_numpy())
     objects = zip(*(heads[name].iloc[edges[:-1]].tolist() for name in ("object", *_OBJECT)), strict=True)

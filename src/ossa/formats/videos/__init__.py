@@ -4,17 +4,24 @@ from pathlib import Path
 
 from ossa.formats import limits
 from ossa.formats.images import is_picture
+from ossa.formats.videos.cine import Cine
+from ossa.formats.videos.photron import Photron
 from ossa.formats.videos.stacks import FrameFolder, Pages
 from ossa.formats.videos.video import Video
 
 MOVIE_SUFFIXES = (".avi", ".mp4", ".mov", ".m4v", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
-SUFFIXES = (*MOVIE_SUFFIXES, ".cine", ".mraw", ".cih", ".cihx")
+_PHOTRON_SUFFIXES = (".mraw", ".cih", ".cihx")
+SUFFIXES = (*MOVIE_SUFFIXES, ".cine", *_PHOTRON_SUFFIXES)
 
 
 def open_video(path: Path) -> Video:
     if path.is_dir():
         return FrameFolder(path)
     limits.check_file(path)
+    if path.suffix.lower() == ".cine":
+        return Cine(path)
+    if path.suffix.lower() in _PHOTRON_SUFFIXES:
+        return Photron(path)
     if path.suffix.lower() not in SUFFIXES and is_picture(path):
         return Pages(path)
     from ossa.formats.videos.movie import Movie
