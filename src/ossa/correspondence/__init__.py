@@ -7,8 +7,8 @@ import numpy as np
 
 from ossa.arrays import Bools, Floats
 from ossa.correspondence.branches import find_loops, learn_branch
-from ossa.correspondence.marks import already_correspond, even_marks, given_points, subdivided
-from ossa.correspondence.orientation import Outlines, Reading, other_handed, readings
+from ossa.correspondence.marks import Marking
+from ossa.correspondence.orientation import Outlines, other_handed, readings
 from ossa.errors import InputError
 from ossa.geometry.curves import looped
 from ossa.geometry.pose import radius
@@ -24,14 +24,6 @@ class Landmarked:
     points: Floats  # (n_examples, n_points, 2) in each picture's own pixels; NaN where not labelled
     mirrored: Bools  # (n_examples,) which examples must be mirrored to have the model's hand
     warnings: tuple[str, ...] = ()  # each begins with the picture that it is about
-
-
-@dataclass(frozen=True)
-class _Marking:
-    landmarks: int
-    correspondence: str
-    ends: str
-    curvature: float
 
 
 def correspond(
@@ -51,7 +43,7 @@ def correspond(
         flips = other_handed([_outlines(a) for a in annotations], kinds, [a.side for a in annotations])
     handed = [a.moved(lambda p: p * MIRROR) if flip else a for a, flip in zip(annotations, flips, strict=True)]
     outlines = [_outlines(annotation) for annotation in handed]
-    read, marking = readings(outlines, kinds), _Marking(landmarks, correspondence, ends, curvature)
+    read, marking = readings(outlines, kinds), Marking(landmarks, correspondence, ends, curvature)
 
     pieces: list[Piece] = []
     columns: list[Floats] = []
@@ -70,7 +62,9 @@ def correspond(
         if kind == "point":
             marks = np.array(curves)
         else:
-            marks = _marks(name, curves, [read[i][name] for i in present], closed, bool(own_branches), marking)
+            marks = marking.marks(
+                name, curves, [read[i][name] for i in present], closed=closed, branched=bool(own_branches)
+            )
         rows = add(present, marks)
         pieces.append(Piece(name, kind, rows))
         for branch_name in own_branches:
@@ -91,25 +85,6 @@ def correspond(
     points = np.concatenate(columns, axis=1)
     points[flips] *= MIRROR
     return Landmarked(Layout(tuple(pieces)), points, flips, tuple(warnings))
-
-
-def _marks(
-    name: str, curves: Sequence[Floats], read: Sequence[Reading], closed: bool, branched: bool, marking: _Marking
-) -> Floats:
-    counts = sorted({len(curve) for curve in curves})
-    if marking.correspondence == "given":
-        if len(counts) > 1:
-            raise InputError(
-                f"'{name}' has from {counts[0]} to {counts[-1]} points, so they cannot correspond as given. "
-                "Leave the setting correspondence at auto."
-            )
-        return given_points(curves, read, closed)
-    if marking.correspondence == "auto" and len(counts) == 1:
-        given = given_points(curves, read, closed)
-        if already_correspond(given, closed):
-            # A loop may open and bend between its trunk's points.
-            return subdivided(given, marking.landmarks, closed) if branched else given
-    return even_marks(curves, read, marking.landmarks, closed)
 
 
 def _outlines(annotation: Annotation) -> Outlines:

@@ -1,15 +1,60 @@
 """Landmarks along one contour, in every example that has it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ossa.arrays import Floats
+from ossa.correspondence.ends import common_part, cropping_gain
+from ossa.correspondence.mdl import mdl_fractions
 from ossa.correspondence.orientation import Reading
+from ossa.correspondence.traces import TRACE_INTERVALS, Traces
+from ossa.errors import InputError
 from ossa.geometry.curves import arc_lengths, looped, points_at, resampled
 from ossa.geometry.pose import procrustes, radius
 
 FEW_POINTS = 16  # so few clicks are placed with care, even where they happen to be evenly spaced
+CROPPING_GAIN = 4.0  # the fall in shape variance that shows outlines to be drawn to truly different lengths
+
+
+@dataclass(frozen=True)
+class Marking:
+    """The settings that place landmarks."""
+
+    landmarks: int
+    correspondence: str
+    ends: str
+    curvature: float
+
+    def marks(
+        self, name: str, curves: Sequence[Floats], readings: Sequence[Reading], *, closed: bool, branched: bool
+    ) -> Floats:
+        """Corresponding points (n_examples, n, 2) on the curves."""
+        counts = sorted({len(curve) for curve in curves})
+        if self.correspondence == "given":
+            if len(counts) > 1:
+                raise InputError(
+                    f"'{name}' has from {counts[0]} to {counts[-1]} points, so they cannot correspond as given. "
+                    "Leave the setting correspondence at auto."
+                )
+            return given_points(curves, readings, closed)
+        if self.correspondence == "auto" and len(counts) == 1:
+            given = given_points(curves, readings, closed)
+            if already_correspond(given, closed):
+                # A loop may open and bend between its trunk's points.
+                return subdivided(given, self.landmarks, closed) if branched else given
+        if self.correspondence == "even" or len(curves) < 2:
+            return marks_at(curves, readings, _evenly(self.landmarks, closed), closed)
+        traces = Traces(marks_at(curves, readings, _evenly(TRACE_INTERVALS, closed), closed), closed)
+        fractions = mdl_fractions(traces, self.landmarks, curvature=self.curvature, windows=self._windows(traces))
+        return marks_at(curves, readings, fractions, closed)
+
+    def _windows(self, traces: Traces) -> Floats | None:
+        if traces.closed or self.ends == "fixed":
+            return None
+        windows = common_part(traces)
+        return windows if self.ends == "free" or cropping_gain(traces, windows) > CROPPING_GAIN else None
 
 
 def as_read(curve: Floats, reading: Reading, closed: bool) -> Floats:
@@ -51,11 +96,16 @@ def subdivided(points: Floats, intervals: int, closed: bool) -> Floats:
     return marks if closed else np.concatenate([marks, points[:, -1:]], axis=1)
 
 
-def even_marks(curves: Sequence[Floats], readings: Sequence[Reading], intervals: int, closed: bool) -> Floats:
-    """Evenly spaced points, in the agreed direction from the agreed start."""
-    steps = np.linspace(0, 1, intervals + (not closed), endpoint=not closed)
+def marks_at(curves: Sequence[Floats], readings: Sequence[Reading], fractions: Floats, closed: bool) -> Floats:
+    """Points at fractions (n,) or (n_examples, n) of each curve, in the agreed direction from the agreed start."""
     marks = []
-    for curve, reading in zip(curves, readings, strict=True):
-        fractions = 1 - steps if reading.backwards else steps
-        marks.append(points_at(looped(curve, closed), (fractions + reading.start) % 1 if closed else fractions))
+    for curve, reading, own in zip(
+        curves, readings, np.broadcast_to(fractions, (len(curves), fractions.shape[-1])), strict=True
+    ):
+        drawn = 1 - own if reading.backwards else own
+        marks.append(points_at(looped(curve, closed), (drawn + reading.start) % 1 if closed else drawn))
     return np.array(marks)
+
+
+def _evenly(intervals: int, closed: bool) -> Floats:
+    return np.linspace(0, 1, intervals + (not closed), endpoint=not closed)

@@ -14,7 +14,7 @@ SAMPLES = 48
 ANGLES = np.exp(2j * np.pi * np.arange(72) / 72)
 # A nearly straight curve drawn backwards looks like itself upside down, so the upright reading is favoured.
 UPSIDE_DOWN_COST = 0.08
-CLEARLY_BETTER = 0.7  # the ratio of misfits below which an example is surely of the other hand
+CLEARLY_BETTER = 0.88  # the ratio of misfits below which an example is surely of the other hand
 
 Outlines = Mapping[str, Floats]  # one example's contours and landmarks
 
@@ -103,7 +103,10 @@ def other_handed(examples: Sequence[Outlines], kinds: Mapping[str, Kind], sides:
         shapes = np.array([[hand.points(hand.best_choices(mean)) for hand in pair] for pair in both])
         misfits = _misfits(shapes, mean)
         flips = np.where(stated, flips, misfits[:, 1] < misfits[:, 0])
-        mean, _ = procrustes(shapes[np.arange(len(both)), flips.astype(int)])
+        mean, aligned = procrustes(shapes[np.arange(len(both)), flips.astype(int)])
+    # An example must not vouch for its own hand.
+    others = np.isfinite(aligned).sum(0) - 1
+    misfits = _misfits(shapes, (mean + (mean - aligned) / np.where(others > 0, others, np.nan))[:, None])
     if not stated.any() and flips.mean() > 0.5:
         flips, misfits = ~flips, misfits[:, ::-1]
     return flips & (stated | (misfits[:, 1] < CLEARLY_BETTER * misfits[:, 0] - 1e-9))
