@@ -1,6 +1,6 @@
 """Which rows of a model's (n_points, 2) array belong to which landmark, contour or branch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -74,6 +74,18 @@ class Layout:
         """The trunk's rows, and the positions along it at which the branch has rows of its own."""
         trunk = self.piece(str(branch.trunk)).rows
         return trunk, np.flatnonzero(branch.rows != trunk)
+
+    def thinned(self, stride: int, fewest: int) -> tuple["Layout", Ints]:
+        """A layout of every `stride`-th point of each contour, but at least `fewest`, and its rows in this one."""
+        pieces = []
+        for piece in self.pieces:
+            intervals = len(piece.rows) - (not piece.closed)
+            count = min(max(round(intervals / stride), fewest), intervals) + (not piece.closed)
+            kept = np.linspace(0, intervals, count, endpoint=not piece.closed).round().astype(int)
+            warp = piece.warp and replace(piece.warp, reference=piece.warp.reference[kept])
+            pieces.append(replace(piece, rows=piece.rows[kept], warp=warp))
+        rows = np.unique(np.concatenate([piece.rows for piece in pieces]))
+        return Layout(tuple(replace(piece, rows=np.searchsorted(rows, piece.rows)) for piece in pieces)), rows
 
     def shapes(self, points: Floats, error90: Floats | None = None) -> tuple[Shape, ...]:
         """Name a model's points, leaving out the pieces that are missing."""

@@ -42,6 +42,6 @@ class Encoding:
         return points
 
     def uncrossed(self, vector: Floats, merge_below: float = 0.0) -> Floats:
-        """The vector with negative separations, and those below `merge_below`, set to zero."""
-        coordinates, separations = np.split(vector, [2 * len(self.free_rows)])
-        return np.concatenate([coordinates, np.where(separations < merge_below, 0, separations)])
+        """Vectors with negative separations, and those below `merge_below`, set to zero."""
+        coordinates, separations = np.split(vector, [2 * len(self.free_rows)], axis=-1)
+        return np.concatenate([coordinates, np.where(separations < merge_below, 0, separations)], axis=-1)

@@ -1,0 +1,84 @@
+"""Compactness, generalisation and specificity of a shape model (Davies, 2002). Lower is better for the last two."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.arrays import Floats, Ints
+from ossa.geometry.pose import as_complex, fit_pose
+from ossa.shape.model import ShapeModel, learn_shape_model
+from ossa.shape.settings import ShapeSettings
+from ossa.shape.subspace import Subspace
+
+SAMPLES = 1000
+MOST_MODES = 40
+MOST_LEFT_OUT = 60
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeQuality:
+    """One entry per number of modes. Distances are means from point to point, in pixels at the mean size."""
+
+    modes: Ints
+    compactness: Floats  # the share of the variance that the modes hold
+    generalisation: Floats  # from a shape that was left out to its reconstruction
+    generalisation_error: Floats  # standard error
+    specificity: Floats  # from a random plausible shape to the nearest example
+    specificity_error: Floats
+
+    @property
+    def suggested_modes(self) -> int:
+        """The fewest modes that generalise within one standard error of the best."""
+        if not len(self.modes):
+            return 0
+        best = self.generalisation.argmin()
+        return int(self.modes[self.generalisation <= (self.generalisation + self.generalisation_error)[best]][0])
+
+
+def shape_quality(model: ShapeModel) -> ShapeQuality:
+    """The three measures for every number of modes that the model's examples can support."""
+    examples = model.examples
+    settings = ShapeSettings(modes=min(max(len(examples) - 2, 0), MOST_MODES))
+    full = learn_shape_model(model.layout, list(examples), settings)
+    modes = np.arange(1, len(full.subspace.variances) + 1)
+    if not len(modes):
+        return ShapeQuality(modes, *np.zeros((5, 0)))
+    misses = []
+    for index in range(0, len(examples), -(-len(examples) // MOST_LEFT_OUT)):
+        others = learn_shape_model(model.layout, list(np.delete(examples, index, axis=0)), settings)
+        misses.append([_distances(reconstructed(others, examples[index], count), examples[index]) for count in modes])
+    random, directions = np.random.default_rng(0), full.encoding.directions(full.mean)
+    strays = []
+    for count in modes:
+        subspace = full.subspace.truncated(count)
+        vectors = full.encoding.uncrossed(subspace.reconstruct(plausible_parameters(subspace, SAMPLES, random)))
+        strays.append(nearest_distances(full.encoding.points(vectors, directions), full.examples))
+    shares = np.cumsum(full.subspace.variances) / full.subspace.total_variance
+    return ShapeQuality(modes, shares, *_mean_and_error(np.array(misses)), *_mean_and_error(np.array(strays).T))
+
+
+def reconstructed(model: ShapeModel, shape: Floats, modes: int) -> Floats:
+    """The shape as the model's first modes describe it, once aligned to the mean."""
+    pose, subspace = fit_pose(model.mean, shape), model.subspace.truncated(modes)
+    vector = subspace.reconstruct(subspace.project(model.encoding.vector(pose.inverse(shape))))
+    return pose(model.encoding.points(model.encoding.uncrossed(vector)))
+
+
+def plausible_parameters(subspace: Subspace, count: int, random: np.random.Generator) -> Floats:
+    """Gaussian draws (count, n_modes), less those outside the hyperellipsoid."""
+    scores = random.standard_normal((2 * count + 20, len(subspace.variances)))
+    return scores[(scores**2).sum(1) <= subspace.limit][:count] * np.sqrt(subspace.variances)
+
+
+def nearest_distances(shapes: Floats, examples: Floats) -> Floats:
+    """From each shape to its nearest example, all in one frame."""
+    z = as_complex(shapes).astype(np.complex64)
+    return np.min([np.abs(z - example).mean(1) for example in as_complex(examples).astype(np.complex64)], axis=0)
+
+
+def _distances(a: Floats, b: Floats) -> Floats:
+    return np.linalg.norm(a - b, axis=-1).mean(-1)
+
+
+def _mean_and_error(values: Floats) -> tuple[Floats, Floats]:
+    return values.mean(0), values.std(0, ddof=1) / np.sqrt(len(values))
