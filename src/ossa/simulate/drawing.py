@@ -13,7 +13,8 @@ def pixel_centres(width: int, height: int) -> Floats:
 
 def mottle(rng: np.random.Generator, size: int, cells: tuple[int, int]) -> Floats:
     """A smooth random square of about unit spread, with `cells` blotches across and down."""
-    return cv2.resize(rng.standard_normal(cells[::-1], np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
+    coarse = rng.standard_normal(cells[::-1], np.float32)
+    return np.asarray(cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
 def wander(rng: np.random.Generator, cycles: Floats) -> Floats:

@@ -1,0 +1,159 @@
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ossa.arrays import Image
+from ossa.errors import InputError
+from ossa.files import PathLike
+from ossa.formats import LabelSource, read_labels
+from ossa.formats.media import Media
+from ossa.formats.tables import write_table
+from ossa.geometry.cameras import Camera
+from ossa.labels import Labels
+from ossa.measurement.change import with_changes
+from ossa.measurement.info import InfoSource, read_info
+from ossa.measurement.measured import Measured, check_names, measure_labels, merged
+from ossa.measurement.scale import UNREAD
+from ossa.measurement.smoothing import smoothed
+from ossa.measurement.space import DISAGREEMENT, measure_instants, triangulated
+from ossa.measurement.spec import Spec, default_spec, read_spec
+from ossa.measurement.tables import long_table, points_table, wide_table
+
+DECIMALS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """What `measure` found."""
+
+    table: pd.DataFrame  # a row per measurement, or per knee or frame if `wide`
+    points_3d: pd.DataFrame | None  # with a calibration
+    warnings: tuple[str, ...]
+    written: tuple[Path, ...]
+
+
+def measure(
+    points: LabelSource,
+    output: PathLike | None = None,
+    *,
+    spec: PathLike | Mapping[str, Any] | None = None,
+    info: InfoSource | None = None,
+    calibration: PathLike | Sequence[PathLike] | None = None,
+    views: Sequence[str] | None = None,
+    fps: float | None = None,
+    smooth: float | None = None,
+    wide: bool = False,
+    report: PathLike | None = None,
+    arrays: Mapping[str, Image] | None = None,
+) -> Measurements:
+    """Measure joint space, angles and distances on anyone's labels, and write the table to `output` if that is given.
+
+    `spec` is a TOML file, or a mapping of the same form, that says what to measure; without one, knees give their
+    joint space. `info` is a CSV file or a DataFrame with each file's subject, visit, side and scale.
+    With a `calibration`, landmarks are also placed in 3-D and written beside `output` as NAME_3d.csv, or to `output`
+    itself if there is nothing else to measure. Its cameras are `views`, by default those of the points in order.
+    `fps` adds times, and `smooth` is a low-pass cut-off in hertz. `report` is an HTML page to write, for which
+    `arrays` holds any pictures that are not on disk.
+    """
+    _check_timing(fps, smooth)
+    sources = list(points) if isinstance(points, Iterable) and not isinstance(points, str) else [points]
+    _check_output(output, [*sources, spec, info, *(calibration if isinstance(calibration, list) else [calibration])])
+    labels, media = merged(read_labels(sources)), Media(arrays or {})
+    wanted = default_spec(labels.names) if spec is None else read_spec(spec)
+    if wanted == Spec() and calibration is None:
+        raise InputError(
+            f"The points have no femur and tibia, but {', '.join(labels.names[:12]) or 'nothing'}. "
+            "Say what to measure with --spec."
+        )
+    check_names(wanted, labels)
+    rows = read_info(info, dict.fromkeys(annotation.file for annotation in labels))
+    cameras = _cameras(calibration, views, labels, media)
+    if smooth is not None and fps is not None:
+        labels = smoothed(labels, smooth, fps)
+
+    instants = triangulated(labels, cameras) if cameras else []
+    measured = [*measure_labels(labels, wanted, rows, media, cameras), *measure_instants(instants, wanted, rows)]
+    measured = with_changes([each for each in measured if each.values])
+    if not measured and not instants:
+        raise InputError("The spec asks only for measurements in 3-D, which need --calibration.")
+    folder = None if output is None else Path(output).resolve().parent
+    table = (wide_table if wide else long_table)(measured, folder, fps)
+    points_3d = points_table(instants, fps) if instants else None
+    warnings = tuple(_warnings(measured, points_3d, cameras))
+
+    written = [] if output is None else _write(Path(output), table, points_3d)
+    if report is not None:
+        from ossa.report.measurements import write_measurements_report
+
+        write_measurements_report(measured, points_3d, report, media=media, fps=fps, smooth=smooth, warnings=warnings)
+        written.append(Path(report))
+    return Measurements(table, points_3d, warnings, tuple(written))
+
+
+def _check_timing(fps: float | None, smooth: float | None) -> None:
+    if fps is not None and not 0 < fps < inf:
+        raise InputError(f"--fps is {fps:g}. Give the frames filmed each second.")
+    if smooth is not None:
+        if fps is None:
+            raise InputError("--smooth is in hertz, so it needs --fps, the frames filmed each second.")
+        if not 0 < smooth < fps / 2:
+            raise InputError(f"--smooth is {smooth:g} Hz, but must lie between 0 and {fps / 2:g}, half of --fps.")
+
+
+def _check_output(output: PathLike | None, inputs: Iterable[object]) -> None:
+    read = {Path(each).resolve() for each in inputs if isinstance(each, str | Path)}
+    if output is not None and Path(output).resolve() in read:
+        raise InputError(f"{output} is one of the inputs. Write the measurements to another file.")
+
+
+def _cameras(
+    calibration: PathLike | Sequence[PathLike] | None, views: Sequence[str] | None, labels: Labels, media: Media
+) -> dict[str, Camera]:
+    if calibration is None:
+        if views:
+            raise InputError("--views names the cameras of a calibration. Give --calibration too.")
+        return {}
+    from ossa.formats.calibration import read_calibration
+
+    order = list(views or labels.views)
+    if not set(labels.views) <= set(order) or len(set(order)) < len(order):
+        raise InputError(
+            f"--views must name each camera once, and the points have the views {', '.join(labels.views)}."
+        )
+    sizes = {}
+    for view, file in {annotation.view: annotation.file for annotation in labels}.items():
+        with suppress(InputError, OSError):
+            sizes[view] = media.header(file).size
+    return dict(zip(order, read_calibration(calibration, order, sizes=sizes), strict=True))
+
+
+def _warnings(measured: Sequence[Measured], points_3d: pd.DataFrame | None, cameras: Iterable[str]) -> Iterator[str]:
+    if flagged := sum(any(value.flag for value in each.values) for each in measured):
+        yield f"{flagged} of {len(measured)} results have flagged measurements: see the 'flag' column."
+    if unread := sorted({each.annotation.file for each in measured if each.scale.source == UNREAD}):
+        more = f" and {len(unread) - 1} more" if len(unread) > 1 else ""
+        yield f"{unread[0].name}{more} could not be read, so pixels are taken to be square and of unknown size."
+    if {"px", "mm"} <= {value.unit for each in measured if each.annotation.shapes for value in each.values}:
+        yield "Some lengths are in millimetres and some in pixels. Give the missing pixel sizes with --info."
+    if (
+        points_3d is not None
+        and (typical := np.median(points_3d["reprojection"].dropna().tolist() or [0])) > DISAGREEMENT
+    ):
+        yield (
+            f"The median reprojection error is {typical:.1f} px. Check that the calibration is this recording's, and "
+            f"that its cameras are {', '.join(cameras)} in that order (--views)."
+        )
+
+
+def _write(output: Path, table: pd.DataFrame, points_3d: pd.DataFrame | None) -> list[Path]:
+    tables = [each for each in (table, points_3d) if each is not None and len(each)]
+    paths = [output, output.with_stem(f"{output.stem}_3d")][: len(tables)]
+    for each, path in zip(tables, paths, strict=True):
+        write_table(each.round(DECIMALS), path)
+    return paths

@@ -1,0 +1,95 @@
+"""The axes of a joint, and each bone's margin as a height above them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from ossa.arrays import Floats
+from ossa.geometry.curves import looped, resampled
+from ossa.geometry.pose import Pose
+from ossa.labels import Shape
+from ossa.measurement.scale import Scale
+
+# Heights above the condylar tangent, as fractions of the bone's width.
+EPICONDYLE = (0.08, 0.6)  # lower down a bulge is an osteophyte; higher up it is the shaft
+SIDE_DRAWN = 0.18  # an outline that climbs this far shows the bone's side, and is more than a joint margin
+PAST_THE_BULGE = 0.03
+OVERLAP = 0.03  # how far the lower bone may cross the tangent and still count as beyond it
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Straight segments, in any order."""
+
+    starts: Floats  # (n, 3) as x, y, error90
+    ends: Floats
+
+    @property
+    def corners(self) -> Floats:
+        return np.vstack([self.starts, self.ends])[:, :2]
+
+    def surface(self, xs: Floats, *, lowest: bool) -> tuple[Floats, Floats]:
+        """The y and error90 of the lowest or highest crossing of each vertical line; NaN where there is none."""
+        (x0, y0, _), (x1, y1, _) = self.starts.T, self.ends.T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            along = (xs[:, None] - x0) / (x1 - x0)
+            crosses = (along >= 0) & (along <= 1)
+            chosen = np.where(crosses, (y0 + along * (y1 - y0)) * (1 if lowest else -1), -np.inf).argmax(1)
+        along = np.where(crosses.any(1), along[np.arange(len(xs)), chosen], np.nan)[:, None]
+        _, y, error90 = (self.starts[chosen] * (1 - along) + self.ends[chosen] * along).T
+        return y, error90
+
+
+def with_errors(shape: Shape) -> Floats:
+    """A shape's points as (n, 3): x, y and error90, which is NaN if unknown."""
+    return np.c_[shape.points, np.full(len(shape.points), np.nan) if shape.error90 is None else shape.error90]
+
+
+def outline_of(shapes: Iterable[Shape], scale: Scale, pose: Pose) -> Outline:
+    curves = [looped(with_errors(shape), shape.kind == "closed") for shape in shapes]
+    curves = [np.c_[pose(curve[:, :2] * scale.step), curve[:, 2] * scale.per_error] for curve in curves]
+    return Outline(np.vstack([curve[:-1] for curve in curves]), np.vstack([curve[1:] for curve in curves]))
+
+
+def levelling(upper: Floats, lower: Floats) -> Pose | None:
+    """The turn that lays the line tangent to both condyles along y = 0, with the upper bone above it.
+
+    That line is the edge of the upper bone's convex hull that bridges the notch: a long edge with the lower bone
+    beyond it. None if there is no such edge.
+    """
+    try:
+        hull = ConvexHull(upper)
+    except QhullError:
+        return None
+    lengths = np.linalg.norm(np.diff(upper[hull.simplices], axis=1)[:, 0], axis=1)
+    outward, offsets = hull.equations[:, :2], hull.equations[:, 2]
+    heights = resampled(lower, 100) @ outward.T + offsets
+    scores = lengths * (heights > -OVERLAP * np.sqrt(hull.volume)).mean(0)
+    edge = scores.argmax()
+    return Pose(1j / complex(*outward[edge]), 1j * offsets[edge]) if scores[edge] > 0 else None
+
+
+def shows_sides(upper: Outline) -> bool:
+    """Whether a levelled outline goes up either side of the bone."""
+    x, y = upper.corners.T
+    outer = np.abs(x - (x.min() + x.max()) / 2) > np.ptp(x) / 4
+    return bool(-y[outer].min() > SIDE_DRAWN * np.ptp(x))
+
+
+def epicondyle(upper: Outline, direction: int) -> float | None:
+    """The x of the outermost bulge towards -x or +x; None if the outline stops before it has turned back."""
+    x, y = upper.corners.T
+    width, middle = np.ptp(x), (x.min() + x.max()) / 2
+    # Where the outline enters the band counts too, or a sparse one could have no corner in it.
+    sideways = Outline(upper.starts[:, [1, 0, 2]], upper.ends[:, [1, 0, 2]])
+    limits = -width * np.array(EPICONDYLE)
+    x, y = np.r_[x, sideways.surface(limits, lowest=direction > 0)[0]], np.r_[y, limits]
+    on_side = direction * (x - middle) > width / 4
+    in_band = on_side & (y <= limits[0]) & (y >= limits[1])
+    if not in_band.any():
+        return None
+    reach = (direction * x[in_band]).max()
+    bulge = y[in_band & (direction * x > reach - 1e-9 * width)].max()
+    return float(direction * reach) if y[on_side].min() < bulge - PAST_THE_BULGE * width else None

@@ -1,0 +1,47 @@
+"""Zero-lag smoothing of points through time."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from scipy.signal import butter, sosfiltfilt
+
+from ossa.labels import Annotation, Labels, Shape
+from ossa.measurement.value import joined
+
+NOT_SMOOTHED = "not smoothed: too few good frames in a row"
+
+
+def smoothed(labels: Labels, cutoff: float, fps: float) -> Labels:
+    """Points passed forwards and backwards through a second-order Butterworth low-pass filter.
+
+    The filter never runs across a missing or flagged frame, whose error it would spread. A stretch shorter than one
+    period of the `cutoff` is left as it is, and flagged.
+    """
+    sections, period = butter(2, cutoff, fs=fps, output="sos"), fps / cutoff
+    tracks: dict[tuple, dict[int, Shape]] = defaultdict(dict)
+    for each in labels:
+        for shape in each.shapes:
+            if each.frame is not None and not each.flag and np.isfinite(shape.points).all():
+                key = each.file, each.view, each.instance, each.rater, shape.name, shape.part, len(shape.points)
+                tracks[key][each.frame] = shape
+    smooth: dict[tuple, Shape] = {}
+    for key, track in tracks.items():
+        frames = np.array(sorted(track))
+        for run in np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1):
+            if len(run) >= period:
+                raw = np.array([track[frame].points for frame in run])
+                filtered = sosfiltfilt(sections, raw, axis=0, padlen=min(len(run) - 1, round(3 * period)))
+                for frame, points in zip(run, filtered, strict=True):
+                    smooth[key[:4], frame, track[frame]] = replace(track[frame], points=points)
+
+    def smoothed_annotation(each: Annotation) -> Annotation:
+        owner = each.file, each.view, each.instance, each.rater
+        shapes = [smooth.get((owner, each.frame, shape)) for shape in each.shapes]
+        return replace(
+            each,
+            shapes=tuple(new or old for new, old in zip(shapes, each.shapes, strict=True)),
+            flag=joined(each.flag, "" if all(shapes) else NOT_SMOOTHED),
+        )
+
+    return Labels(map(smoothed_annotation, labels))

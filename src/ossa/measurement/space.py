@@ -1,0 +1,114 @@
+"""Landmarks in 3-D from calibrated views, and the angles and distances between them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ossa.arrays import Floats
+from ossa.errors import InputError
+from ossa.geometry.cameras import Camera, projection_jacobians, triangulate
+from ossa.labels import Annotation, Labels
+from ossa.measurement.annotation import applies, point_sigma
+from ossa.measurement.info import FileInfo
+from ossa.measurement.kinematics import SIGMAS_2D, Landmark, kinematic
+from ossa.measurement.measured import Measured
+from ossa.measurement.scale import Scale
+from ossa.measurement.spec import SPACE, Spec
+from ossa.measurement.value import joined
+
+DISAGREEMENT = 3.0  # pixels of reprojection error beyond which a point is flagged, unless its error90 allows more
+ONE_VIEW = "seen in fewer than two views"
+
+
+@dataclass(frozen=True, eq=False)
+class Instant:
+    """One object at one moment, in every view."""
+
+    views: Sequence[Annotation]
+    landmarks: Mapping[str, Landmark]  # NaN where they cannot be placed
+    reprojection: Mapping[str, float]  # pixels
+    doubts: Mapping[str, str]  # the flags of single landmarks
+
+    @property
+    def flag(self) -> str:
+        return joined(*(view.flag for view in self.views))
+
+
+def triangulated(labels: Labels, cameras: Mapping[str, Camera]) -> list[Instant]:
+    """Every landmark at every instant. A view is matched with the others by recording and frame."""
+    names = list(dict.fromkeys(shape.name for each in labels for shape in each.shapes if shape.kind == "point"))
+    if not names:
+        raise InputError("Only landmarks can be placed in 3-D, and the points hold none.")
+    groups = _simultaneous(labels)
+    seen = np.full((len(cameras), len(groups), len(names), 3), np.nan)  # x, y, sigma
+    for row, views in enumerate(groups):
+        for annotation in views:
+            camera = list(cameras).index(annotation.view)
+            for shape in annotation.shapes:
+                if shape.kind == "point":
+                    seen[camera, row, names.index(shape.name)] = *shape.points[0], point_sigma(shape)
+    world, errors = triangulate(list(cameras.values()), seen[..., :2])
+    covariances = _covariances(list(cameras.values()), world, seen)
+    limits = np.fmax(DISAGREEMENT, SIGMAS_2D * np.fmax.reduce(seen[..., 2]))
+    return [
+        Instant(
+            views,
+            {name: Landmark(world[row, n], covariances[row, n]) for n, name in enumerate(names)},
+            dict(zip(names, errors[row].tolist(), strict=True)),
+            {name: _doubt(name, errors[row, n], limits[row, n]) for n, name in enumerate(names)},
+        )
+        for row, views in enumerate(groups)
+    ]
+
+
+def measure_instants(instants: Sequence[Instant], spec: Spec, info: Mapping[Path, FileInfo]) -> Iterator[Measured]:
+    """The spec's angles and distances in 3-D, as one more view."""
+    scale, items = Scale(unit=spec.calibration_unit, source="calibration"), spec.kinematics
+    for instant in instants:
+        placed = {name: mark for name, mark in instant.landmarks.items() if np.isfinite(mark.position).all()}
+        values = tuple(
+            kinematic(item, placed, scale.unit).flagged(
+                joined(
+                    instant.flag, *(instant.doubts[name] for place in item.places for name in place if name in placed)
+                )
+            )
+            for item in items
+            if applies(item, SPACE)
+        )
+        first = instant.views[0]
+        annotation = replace(first, file=Path(), shapes=(), view=SPACE, flag=instant.flag)
+        yield Measured(annotation, info.get(first.file, FileInfo()), scale, values)
+
+
+def _simultaneous(labels: Labels) -> list[list[Annotation]]:
+    groups: dict[tuple, dict[str, Annotation]] = defaultdict(dict)
+    files: dict[tuple[str, str], Path] = {}
+    for each in labels:
+        if (other := files.setdefault((each.recording, each.view), each.file)) != each.file:
+            raise InputError(
+                f"{other} and {each.file} are both the view '{each.view}'. "
+                "Add a 'recording' column that says which files were filmed together."
+            )
+        groups[each.recording, each.frame, each.instance, each.rater][each.view] = each
+    if all(len(views) < 2 for views in groups.values()):
+        raise InputError("3-D needs two views of one instant, and no recording and frame of the points has two.")
+    return [list(views.values()) for views in groups.values()]
+
+
+def _covariances(cameras: Sequence[Camera], world: Floats, seen: Floats) -> Floats:
+    """How the scatter of the picture points carries into 3-D through a least-squares fit: (..., 3, 3)."""
+    seen = seen.reshape(len(cameras), -1, 3).swapaxes(0, 1)
+    used = np.isfinite(seen[..., 0])
+    jacobians = projection_jacobians(np.stack([camera.matrix for camera in cameras]), world.reshape(-1, 3))
+    jacobians = np.nan_to_num(jacobians * used[..., None, None]).reshape(len(seen), -1, 3)
+    gains = np.linalg.pinv(jacobians) * np.where(used, seen[..., 2], 0).repeat(2, axis=1)[:, None]
+    return (gains @ gains.swapaxes(1, 2)).reshape(*world.shape, 3)
+
+
+def _doubt(name: str, reprojection: float, limit: float) -> str:
+    if np.isnan(reprojection):
+        return ONE_VIEW
+    return f"the views disagree about {name}" if reprojection > limit else ""

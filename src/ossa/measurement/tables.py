@@ -1,0 +1,82 @@
+"""Measurements and 3-D points as tables."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ossa.formats.paths import file_cell
+from ossa.measurement.measured import Measured
+from ossa.measurement.space import Instant
+from ossa.measurement.spec import SPACE
+from ossa.measurement.value import Measurement, joined
+
+WHICH = ["file", "frame", "view", "recording", "instance", "side"]
+EXTRAS = ["time", "subject", "visit", "baseline", "rater"]  # columns that appear only where they say something
+
+
+def long_table(measured: Sequence[Measured], folder: Path | None = None, fps: float | None = None) -> pd.DataFrame:
+    """A row per measurement. Files are named as seen from `folder`, if that is given."""
+    table = _identities(measured, folder, fps)
+    table = table.loc[table.index.repeat([len(each.values) for each in measured])].reset_index(drop=True)
+    rows = [(one.name, one.value, one.unit, one.flag, one.error90) for each in measured for one in each.values]
+    table = table.join(pd.DataFrame(rows, columns=["measure", "value", "unit", "flag", "error90"]))
+    table["scale_source"] = table["scale_source"].mask(table["unit"] == "deg", "")
+    extras = [name for name in EXTRAS if name in table]
+    return table[[*WHICH, "measure", "value", "unit", "scale_source", "flag", "error90", *extras]]
+
+
+def wide_table(measured: Sequence[Measured], folder: Path | None = None, fps: float | None = None) -> pd.DataFrame:
+    """A row per knee, or per frame and view. `unit` is that of the row's lengths; angles are in degrees."""
+    table = _identities(measured, folder, fps)
+    table["unit"] = [each.scale.unit for each in measured]
+    table["flag"] = [flag_summary(each.values) for each in measured]
+    values = pd.DataFrame([{one.name: one.value for one in each.values} for each in measured], dtype=float)
+    errors = pd.DataFrame([{one.name: one.error90 for one in each.values} for each in measured], dtype=float)
+    values = values.rename(columns={name: f"{name}_value" for name in table})
+    extras = [name for name in EXTRAS if name in table]
+    parts = [table[WHICH + extras], values, errors.dropna(axis=1, how="all").add_suffix("_error90")]
+    return pd.concat([*parts, table[["unit", "scale_source", "flag"]]], axis=1)
+
+
+def points_table(instants: Sequence[Instant], fps: float | None = None) -> pd.DataFrame:
+    """A row per landmark and instant."""
+    rows = [
+        (
+            *(instant.views[0].recording, instant.views[0].frame, name, *landmark.position, instant.reprojection[name]),
+            *(joined(instant.flag, instant.doubts[name]), instant.views[0].instance, instant.views[0].rater),
+        )
+        for instant in instants
+        for name, landmark in instant.landmarks.items()
+    ]
+    columns = ["recording", "frame", "name", "x", "y", "z", "reprojection", "flag", "instance", "rater"]
+    return _finished(pd.DataFrame(rows, columns=columns), fps, optional=["instance", "rater"])
+
+
+def flag_summary(values: Sequence[Measurement]) -> str:
+    """Each reason once, after the measurements that it concerns unless it concerns them all."""
+    concerns = defaultdict(list)
+    for value in values:
+        for reason in filter(None, value.flag.split("; ")):
+            concerns[reason].append(value.name)
+    return "; ".join(
+        reason if len(names) == len(values) else f"{', '.join(names)}: {reason}" for reason, names in concerns.items()
+    )
+
+
+def _identities(measured: Sequence[Measured], folder: Path | None, fps: float | None) -> pd.DataFrame:
+    rows = []
+    for each in measured:
+        at = each.annotation
+        file = "" if at.view == SPACE and not at.file.name else file_cell(at.file, folder) if folder else str(at.file)
+        about = each.scale.source, each.info.subject, each.info.visit, each.baseline, at.rater
+        rows.append((file, at.frame, at.view, at.recording, at.instance, at.side, *about))
+    columns = [*WHICH, "scale_source", *EXTRAS[1:]]
+    return _finished(pd.DataFrame(rows, columns=columns), fps, optional=EXTRAS[1:])
+
+
+def _finished(table: pd.DataFrame, fps: float | None, optional: Sequence[str]) -> pd.DataFrame:
+    table = table.drop(columns=[name for name in optional if not any(table[name])]).astype({"frame": "Int64"})
+    return table if fps is None else table.assign(time=table["frame"].to_numpy(float, na_value=np.nan) / fps)
