@@ -1,31 +1,57 @@
 """Writing files so that an interruption or a full disk never leaves half of one."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
 from ossa.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, with the same suffix, and move it into place if the block succeeds."""
+def beside(path: PathLike, word: str) -> Path:
+    """OUT.word.csv, for OUT.csv."""
+    return Path(path).with_stem(f"{Path(path).stem}.{word}")
+
+
+def check_writable(path: PathLike, *suffixes: str) -> None:
+    """Refuse now, not after the work, an output that cannot be written or whose name ends in none of `suffixes`."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder. Give the name of a file to write.")
-    scratch = target.with_name(f"{target.stem}.unsaved-{secrets.token_hex(4)}{target.suffix}")
+    if suffixes and target.suffix.lower() not in suffixes:
+        raise InputError(f"{target}: the name must end in {' or '.join(suffixes)}.")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{target} cannot be written: {folder} is not a folder that you may write in.")
+
+
+@contextmanager
+def replacing(path: PathLike, *, keep_partial: bool = False) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, with the same suffix, and move it into place if the block succeeds.
+
+    With `keep_partial` the scratch file is OUT.partial.csv, for people to read meanwhile, and outlasts a failure.
+    """
+    target = Path(path)
+    check_writable(target)
+    scratch = beside(target, "partial" if keep_partial else f"unsaved-{secrets.token_hex(4)}")
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-    except BaseException:
-        scratch.unlink(missing_ok=True)
+    except BaseException as problem:
+        if not keep_partial:
+            with suppress(OSError):
+                scratch.unlink()
+        if isinstance(problem, OSError) and problem.errno in NO_ROOM:
+            advice = "The disk is full. Make room and run the same command again."
+            raise OSError(problem.errno, advice, str(target)) from None
         raise
     try:
         scratch.replace(target)

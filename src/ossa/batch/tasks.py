@@ -1,11 +1,11 @@
 """One piece of work, and how it can end."""
 
-import errno
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ossa.errors import InputError
+from ossa.files import NO_ROOM
 
 Work: TypeAlias = Callable[[Any], Any]
 
@@ -33,6 +33,6 @@ def attempt(work: Work, task: Task) -> Any:
     except InputError as problem:
         return Failure(task.name, str(problem).removeprefix(f"{task.name}: "))
     except Exception as problem:
-        if isinstance(problem, OSError) and problem.errno == errno.ENOSPC:
+        if isinstance(problem, OSError) and problem.errno in NO_ROOM:
             raise
         return Failure(task.name, " ".join(f"{type(problem).__name__}: {problem}".split()))

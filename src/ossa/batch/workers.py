@@ -26,6 +26,11 @@ THREAD_LIMITS = (
 LOST = (BrokenPipeError, EOFError, pickle.UnpicklingError)
 
 
+def usual_jobs() -> int:
+    """A worker for each core that this process may use, but few enough for a laptop's memory."""
+    return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
 class Worker:
     def __init__(self) -> None:
         environment = os.environ | dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ossa.cli import commands
+from ossa.cli.console import say
 from ossa.errors import InputError
 from ossa.version import __version__
 
@@ -24,7 +25,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _ossa(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Outline bones and track landmarks in X-ray images and video. For research, not diagnosis."""
 
@@ -32,6 +35,14 @@ def _ossa(
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="ossa")
-    except (InputError, OSError) as problem:
-        print(f"ossa: {problem}", file=sys.stderr)
+    except (InputError, OSError, MemoryError) as problem:
+        say(f"ossa: {_in_one_line(problem)}")
         sys.exit(2)
+
+
+def _in_one_line(problem: Exception) -> str:
+    if isinstance(problem, MemoryError):
+        return "There is not enough memory. Close other programs, or use fewer --jobs."
+    if isinstance(problem, OSError) and problem.filename and problem.strerror:
+        return f"{problem.filename}: {problem.strerror}"
+    return str(problem)

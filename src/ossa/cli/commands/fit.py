@@ -3,16 +3,43 @@ from typing import Annotated
 
 import typer
 
-import ossa
-from ossa.cli.console import progress_bars
-from ossa.cli.options import Output
+from ossa.cli.console import list_failures, progress_bars, say, say_some
+from ossa.cli.options import Output, Report, Scheduler
+from ossa.files import beside
 
 
 def fit(
     model: Annotated[Path, typer.Argument(help="A model from `ossa train`.")],
-    images: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
+    images: Annotated[list[Path], typer.Argument(help="Images, or folders of them.", readable=False)],
     output: Output,
+    info: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Each file's side and pixel size, where headers lack them.")
+    ] = None,
+    report: Report = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", metavar="N", help="Worker processes. Without it, one for each core, up to four."),
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Find and outline the model's object in stills."""
+    """Find and outline the model's object in stills.
+
+    The same command resumes after an interruption. Pictures that give no result are listed in OUT.problems.csv.
+    """
+    from ossa.api.fit import fit_stills
+    from ossa.batch.stills import gather_stills
+
     with progress_bars():
-        ossa.fit(model, images, output)
+        stills = gather_stills(images, {}, info)
+        tally = fit_stills(model, stills, output, report=report, jobs=jobs, scheduler=scheduler)
+    missed = len(tally.failures) + len(tally.empty)
+    say(
+        f"Outlined {tally.objects} in {tally.pictures - missed} of {tally.pictures} pictures, "
+        f"with {tally.flagged} flagged. The points are in {output}."
+    )
+    if report is not None:
+        say(f"Check them by eye in {report}.")
+    if missed:
+        say(f"Pictures with no result are listed in {beside(output, 'problems')}.")
+    say_some([f"Nothing found: {file}" for file in tally.empty])
+    list_failures(tally.failures)

@@ -1,0 +1,131 @@
+"""The report of `fit`. It shows a bounded number of pictures, so it opens as easily for 10,000 films as for 100."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from ossa.errors import InputError
+from ossa.files import PathLike
+from ossa.imaging.picture import Picture
+from ossa.labels import Annotation
+from ossa.measurement import measure_annotation
+from ossa.measurement.scale import Scale
+from ossa.progress import steps
+from ossa.report.overlay import overlay_jpeg
+from ossa.report.page import Card, Page
+from ossa.report.review import Highest, doubt, mean_error90
+
+FLAGGED_SHOWN, DOUBTFUL_SHOWN, OTHERS_SHOWN = 96, 48, 48
+
+
+class Source(Protocol):
+    @property
+    def flipped(self) -> bool: ...
+
+    def read(self) -> Picture: ...
+
+
+class FitReport:
+    """Takes results as they come, and keeps only those that the page will show."""
+
+    def __init__(self, names: Sequence[str], sources: Mapping[str, Source]) -> None:
+        self._names, self._sources = names, sources
+        first, last = Path(min(sources)), Path(max(sources))
+        self._folder = next((folder for folder in first.parents if folder in last.parents), None)  # of them all
+        self._flagged = Highest(FLAGGED_SHOWN, doubt)
+        self._doubtful = Highest(DOUBTFUL_SHOWN, doubt)
+        self._sample = Highest(DOUBTFUL_SHOWN + OTHERS_SHOWN, self._lot)
+        self._flags: list[tuple[str, str]] = []
+        self._doubts: dict[bool, list[float]] = {False: [], True: []}  # by whether flagged
+
+    def add(self, annotation: Annotation) -> None:
+        self._doubts[bool(annotation.flag)].append(doubt(annotation))
+        if annotation.flag:
+            self._flags.append((self._title(annotation), annotation.flag))
+            self._flagged.add(annotation)
+        else:
+            self._doubtful.add(annotation)
+            self._sample.add(annotation)
+
+    def write(self, path: PathLike, *, model: str, pictures: int, left_out: Sequence[tuple[Path, str, str]]) -> None:
+        """`left_out` holds the file, the problem and the reason for each picture that gave no result."""
+        page, unflagged = Page("Outlines", model), len(self._doubts[False])
+        counts = {"Pictures": pictures, "Objects found": unflagged + len(self._flags), "Flagged": len(self._flags)}
+        page.facts(counts | {"Pictures with no result": len(left_out)})
+        page.text(
+            "Click a picture to enlarge it. error90 is the distance within which the truth lies nine times in ten; "
+            "a ring about a landmark shows it. White lines are joint space widths, and the numbers are the least."
+        )
+        if self._flags:
+            self._add_flagged(page)
+        if left_out:
+            page.heading("No result")
+            rows = [(self._name_of(file), *words) for file, *words in left_out]
+            page.table(pd.DataFrame(rows, columns=["file", "problem", "reason"]))
+        doubtful = self._doubtful.items()
+        if doubtful:
+            page.heading("Least certain")
+            page.text(f"{len(doubtful)} of the {unflagged} unflagged results, by error90 for their size, worst first.")
+            page.gallery(self._cards(doubtful))
+        if others := [annotation for annotation in self._sample.items() if annotation not in doubtful][:OTHERS_SHOWN]:
+            page.heading("The rest")
+            page.text(f"{len(others)} of the other {unflagged - len(doubtful)}, drawn by lot, worst first.")
+            page.gallery(self._cards(sorted(others, key=doubt, reverse=True)))
+        if any(map(any, self._doubts.values())):
+            self._add_uncertainty(page)
+        page.write(path)
+
+    def _add_flagged(self, page: Page) -> None:
+        shown = self._flagged.items()
+        page.heading("Flagged")
+        page.text(f"{len(shown)} of {len(self._flags)}, worst first. All keep their coordinates in the table.")
+        page.gallery(self._cards(shown))
+        if len(shown) < len(self._flags):
+            reasons = Counter(reason for _, flag in self._flags for reason in flag.split("; "))
+            page.table(pd.DataFrame(reasons.most_common(), columns=["reason", "results"]), "By reason", limit=20)
+            page.table(pd.DataFrame(self._flags, columns=["file", "flag"]), "By file")
+
+    def _add_uncertainty(self, page: Page) -> None:
+        page.heading("Uncertainty")
+        percents = [100 * np.array(self._doubts[flagged]) for flagged in (False, True)]
+        top = np.percentile(np.concatenate(percents), 99) * 1.2
+        caption = "How the stated uncertainty is spread over the results. The last bar holds all that lie beyond it."
+        with page.figure("uncertainty", caption, size=(7, 2.6)) as figure:
+            axes = figure.subplots()
+            clipped = [np.minimum(values, top) for values in percents]
+            axes.hist(clipped, 40, range=(0, top), stacked=True, color=["C0", "C5"], label=["unflagged", "flagged"])
+            axes.set(xlabel="mean error90 (% of the object's size)", ylabel="results")
+            axes.legend()
+
+    def _cards(self, annotations: Sequence[Annotation]) -> Iterable[Card]:
+        return map(self._card, steps(annotations, "Drawing overlays", len(annotations)))
+
+    def _card(self, annotation: Annotation) -> Card:
+        source = self._sources[str(annotation.file)]
+        try:
+            picture = source.read()
+        except InputError as problem:
+            return Card(self._title(annotation), note=str(problem), flag=annotation.flag)
+        marks = [
+            (width.segment, f"{width.value:.1f} {width.unit}" if width.name.endswith("_min") else "")
+            for width in measure_annotation(annotation, scale=Scale.of(picture), flipped=source.flipped)
+            if width.segment is not None and np.isfinite(width.value)
+        ]
+        error = mean_error90(annotation.shapes)
+        notes = (annotation.side, f"error90 {error:.1f} px" if np.isfinite(error) else "")
+        jpeg = overlay_jpeg(picture, [annotation], marks=marks, names=self._names)
+        return Card(self._title(annotation), jpeg, ", ".join(filter(None, notes)), annotation.flag)
+
+    def _name_of(self, file: Path) -> str:
+        return (file.relative_to(self._folder) if self._folder else file).as_posix()
+
+    def _title(self, annotation: Annotation) -> str:
+        return self._name_of(annotation.file) + (f", instance {annotation.instance}" if annotation.instance else "")
+
+    def _lot(self, annotation: Annotation) -> float:
+        return zlib.crc32(ascii(self._title(annotation)).encode())

@@ -1,0 +1,134 @@
+"""Shapes drawn over their picture."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import cv2
+import matplotlib
+import numpy as np
+from PIL import Image as PillowImage
+from PIL import ImageColor, ImageDraw, ImageFont
+
+from ossa.arrays import Floats, Image
+from ossa.imaging.picture import Picture
+from ossa.labels import Annotation, Labels, Shape
+from ossa.report.palette import BRIGHT
+
+Mark: TypeAlias = tuple[Floats, str]  # a line (2, 2) in the picture, and its text
+FRACTION_BITS = 4  # OpenCV draws between pixels in fixed point
+MARGIN = 0.2  # of the object's size, shown on each side of it
+WHITE = (255, 255, 255)
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A rectangle of a picture's pixels, and the size at which it is shown."""
+
+    start: Sequence[int]  # x, y
+    stop: Sequence[int]
+    size: Sequence[int]
+
+    @classmethod
+    def around(cls, points: Floats | None, picture: Picture, longest: int) -> Self:
+        """A square about `points`, or the whole picture, shown with square pixels."""
+        extent = np.array(picture.pixels.shape[::-1])
+        start, stop = np.zeros(2), extent
+        if points is not None:
+            low, high = points.min(axis=0), points.max(axis=0)
+            side = max(32, (1 + 2 * MARGIN) * ((high - low) * picture.stretch).max())
+            span = np.minimum(np.ceil(side / picture.stretch), extent)
+            start = np.clip(np.round((low + high + 1 - span) / 2), 0, extent - span)
+            stop = start + span
+        shown = (stop - start) * picture.stretch
+        size = np.maximum(2, 2 * np.round(shown * longest / shown.max() / 2))  # even, as video codecs need
+        return cls(*(np.asarray(pair, int).tolist() for pair in (start, stop, size)))
+
+    @property
+    def zoom(self) -> Floats:
+        return np.array(self.size) / np.subtract(self.stop, self.start)
+
+    def place(self, points: Floats) -> Floats:
+        return (points - self.start + 0.5) * self.zoom - 0.5
+
+    def cut(self, pixels: Image) -> Image:
+        crop = pixels[self.start[1] : self.stop[1], self.start[0] : self.stop[0]]
+        return cv2.resize(crop, self.size, interpolation=cv2.INTER_AREA if self.zoom.max() < 1 else cv2.INTER_LINEAR)
+
+
+def grey_range(pixels: Image) -> tuple[float, float]:
+    """The values to show as black and as white."""
+    low, high = np.percentile(pixels[::2, ::2], [0.2, 99.8])
+    return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
+
+
+def canvas_of(pixels: Image, greys: tuple[float, float]) -> Image:
+    """An RGB picture to draw on."""
+    gain = 255 / (greys[1] - greys[0])
+    levels = cv2.addWeighted(pixels, gain, pixels, 0, -gain * greys[0], dtype=cv2.CV_8U)
+    return cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+
+
+def colour_of(name: str, names: Sequence[str]) -> tuple[int, ...]:
+    return ImageColor.getrgb(BRIGHT[names.index(name) % len(BRIGHT)])
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
+
+
+def draw_shapes(canvas: Image, window: Window, shapes: Iterable[Shape], names: Sequence[str]) -> None:
+    """Contours as lines; landmarks as dots, each within a ring of radius `error90`."""
+    for shape in sorted(shapes, key=lambda shape: shape.trunk is None):  # a contour hides its branch where they join
+        colour, points = colour_of(shape.name, names), _fixed(window.place(shape.points))
+        if shape.kind != "point":
+            cv2.polylines(canvas, [points], shape.kind == "closed", colour, 1, cv2.LINE_AA, FRACTION_BITS)
+            continue
+        centre = points[0].tolist()
+        cv2.circle(canvas, centre, 5 << FRACTION_BITS - 1, colour, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
+        if shape.error90 is not None and np.isfinite(shape.error90[0]):
+            radius = int(_fixed(shape.error90[0] * window.zoom.min()))
+            cv2.circle(canvas, centre, radius, colour, 1, cv2.LINE_AA, FRACTION_BITS)
+
+
+def _fixed(values: Floats) -> Image:
+    return np.round(np.clip(values, -1e4, 1e4) * (1 << FRACTION_BITS)).astype(np.int32)
+
+
+def overlay_jpeg(
+    picture: Picture,
+    annotations: Sequence[Annotation],
+    *,
+    marks: Iterable[Mark] = (),
+    names: Sequence[str] | None = None,
+    size: int = 560,
+) -> bytes:
+    """The part of `picture` that holds the annotations, with them drawn in. `names` fixes the order of the colours."""
+    shapes = [shape for annotation in annotations for shape in annotation.shapes]
+    window = Window.around(np.vstack([shape.points for shape in shapes]) if shapes else None, picture, size)
+    pixels = window.cut(picture.pixels)
+    canvas = canvas_of(pixels, grey_range(pixels))
+    draw_shapes(canvas, window, shapes, names or Labels(annotations).names)
+    if np.prod(np.subtract(window.stop, window.start)) < picture.pixels.size / 3:
+        _draw_inset(canvas, window, picture)
+    lines = [(window.place(np.asarray(line, float)), text) for line, text in marks]
+    cv2.polylines(canvas, [_fixed(line) for line, _ in lines], False, WHITE, 1, cv2.LINE_AA, FRACTION_BITS)
+    lettered = PillowImage.fromarray(canvas)
+    for line, text in lines:
+        x, y = line[line[:, 1].argmax()]
+        ImageDraw.Draw(lettered).text((x, y + 8), text, WHITE, font(size // 28), "ma", stroke_width=2, stroke_fill=0)
+    options = (cv2.IMWRITE_JPEG_QUALITY, 72, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
+    return cv2.imencode(".jpg", np.asarray(lettered)[..., ::-1], options)[1].tobytes()
+
+
+def _draw_inset(canvas: Image, window: Window, picture: Picture) -> None:
+    """The whole picture in a corner, to show where the window lies in it."""
+    whole = Window.around(None, picture, min(canvas.shape[:2]) // 4)
+    pixels = whole.cut(picture.pixels)
+    inset = canvas_of(pixels, grey_range(pixels))
+    start, stop = whole.place(np.array([window.start, window.stop])).round().astype(int).tolist()
+    cv2.rectangle(inset, start, stop, ImageColor.getrgb(BRIGHT[4]))
+    canvas[: inset.shape[0], : inset.shape[1]] = inset

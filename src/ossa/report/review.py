@@ -1,0 +1,46 @@
+"""Which results a person should look at first."""
+
+import heapq
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ossa.labels import Annotation, Shape
+
+Item = TypeVar("Item")
+
+
+class Highest(Generic[Item]):
+    """The items with the highest scores in a stream, which is not kept. Of equals, the earliest."""
+
+    def __init__(self, size: int, score: Callable[[Item], float]) -> None:
+        self._size, self._score, self._arrivals = size, score, count(0, -1)
+        self._heap: list[tuple[float, int, Item]] = []
+
+    def add(self, item: Item) -> None:
+        push = heapq.heappush if len(self._heap) < self._size else heapq.heappushpop
+        push(self._heap, (self._score(item), next(self._arrivals), item))
+
+    def items(self) -> list[Item]:
+        return [item for _, _, item in sorted(self._heap, reverse=True)]
+
+
+def mean_error90(shapes: Sequence[Shape]) -> float:
+    """In pixels; NaN if no point has one."""
+    values = np.concatenate([[], *(shape.error90 for shape in shapes if shape.error90 is not None)])
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def doubt(annotation: Annotation) -> float:
+    """Mean error90 as a share of the object's size, so that a crop and a whole film compare; 0 if unknown."""
+    if not np.isfinite(error := mean_error90(annotation.shapes)):
+        return 0.0
+    extent = np.ptp(np.vstack([shape.points for shape in annotation.shapes]), axis=0).max()
+    return error / max(1.0, float(extent))
+
+
+def is_labelled(shapes: Iterable[Shape]) -> bool:
+    return any(shape.origin in ("human", "accepted") for shape in shapes)

@@ -1,0 +1,182 @@
+"""The report of `track`: flagged stretches, the frames to look at, trajectories and angles."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ossa.errors import InputError
+from ossa.files import PathLike
+from ossa.formats.media import Media
+from ossa.labels import Annotation
+from ossa.measurement import measure_annotation
+from ossa.measurement.spec import Spec
+from ossa.report.overlay import overlay_jpeg
+from ossa.report.page import Card, Page
+from ossa.report.palette import COLOURS, FLAGGED
+from ossa.report.review import is_labelled, mean_error90
+
+RECORDINGS_SHOWN = 8
+FRAMES_SHOWN = 8  # of each recording
+SPACING = 10  # frames between two that are shown, as neighbours look alike
+LONGEST_VECTOR_LINE = 3000  # longer lines are stored as pixels, to keep the page small
+DASHES = ("-", "--", ":", "-.")
+
+
+@dataclass
+class Stretch:
+    """Consecutive flagged frames of one view."""
+
+    view: str
+    first: int
+    last: int
+    reasons: dict[str, None]
+
+
+class Course:
+    """What the page needs of one recording: a few numbers a frame, and its worst frames."""
+
+    def __init__(self, annotations: Iterable[Annotation], spec: Spec | None) -> None:
+        self.name = ""
+        self.lines: dict[tuple[str, str], dict[str, array[float]]] = defaultdict(dict)  # (view, quantity): name: pairs
+        self.names: dict[str, None] = {}
+        self.frames: set[int] = set()
+        self.flagged: set[int] = set()
+        self.labelled: set[int] = set()
+        self.stretches: list[Stretch] = []
+        self.worst: list[Annotation] = []
+        for annotation in annotations:
+            self.name = self.name or annotation.recording or annotation.file.parent.name or annotation.file.name
+            self._add(annotation, annotation.frame or 0, spec)
+
+    def _add(self, annotation: Annotation, frame: int, spec: Spec | None) -> None:
+        self.frames.add(frame)
+        self.names |= dict.fromkeys(shape.name for shape in annotation.shapes)
+        if is_labelled(annotation.shapes):
+            self.labelled.add(frame)
+        if annotation.flag:
+            self._flag(annotation, frame)
+        values = []
+        for shape in annotation.shapes:
+            x, y = shape.points.mean(axis=0)
+            values += [("x (px)", shape.name, x), ("y (px)", shape.name, y)]
+            values += [("error90 (px)", shape.name, shape.error90.mean())] if shape.error90 is not None else []
+        if spec is not None:
+            values += [(f"{m.name} ({m.unit})", "", m.value) for m in measure_annotation(annotation, spec)]
+        for quantity, name, value in values:
+            self.lines[annotation.view, quantity].setdefault(name, array("f")).extend((frame, value))
+        self._consider(annotation, frame)
+
+    def _flag(self, annotation: Annotation, frame: int) -> None:
+        self.flagged.add(frame)
+        latest = next((stretch for stretch in reversed(self.stretches) if stretch.view == annotation.view), None)
+        if latest is None or latest.last != frame - 1:
+            self.stretches.append(latest := Stretch(annotation.view, frame, frame, {}))
+        latest.last = frame
+        latest.reasons |= dict.fromkeys(annotation.flag.split("; "))
+
+    def _consider(self, annotation: Annotation, frame: int) -> None:
+        near = [kept for kept in self.worst if kept.view == annotation.view and frame - (kept.frame or 0) < SPACING]
+        if not near or _badness(annotation) > max(map(_badness, near)):
+            others = [kept for kept in self.worst if kept not in near]
+            self.worst = sorted([*others, annotation], key=_badness, reverse=True)[:FRAMES_SHOWN]
+
+
+def _badness(annotation: Annotation) -> tuple[bool, float]:
+    return bool(annotation.flag), float(np.nan_to_num(mean_error90(annotation.shapes)))
+
+
+def write_track_report(
+    annotations: Iterable[Annotation], path: PathLike, *, media: Media, spec: Spec | None = None
+) -> None:
+    """Report on `annotations`, which come in frame order, one recording after another. `spec` defines the angles."""
+    courses = [Course(recording, spec) for _, recording in groupby(annotations, lambda a: a.recording)]
+    courses.sort(key=lambda course: len(course.flagged) / len(course.frames), reverse=True)
+    counts = pd.DataFrame(
+        [(c.name, len(c.frames), len(c.labelled), len(c.flagged)) for c in courses],
+        columns=["Recording", "Frames", "Labelled", "Flagged"],
+    )
+    page = Page("Tracking", courses[0].name if len(courses) == 1 else f"{len(courses)} recordings")
+    page.facts({column: int(counts[column].sum()) for column in counts.columns[1:]})
+    page.heading("Flagged stretches")
+    stretches = [
+        (course.name, s.view, s.first, s.last, s.last - s.first + 1, "; ".join(s.reasons))
+        for course in courses
+        for s in course.stretches
+    ]
+    if stretches:
+        page.text("These frames keep their coordinates. Look at them, label one in each stretch, and track again.")
+        page.table(pd.DataFrame(stretches, columns=["Recording", "View", "First", "Last", "Frames", "Why"]))
+    else:
+        page.text("No frame is flagged.")
+    if len(courses) > 1:
+        page.heading("Recordings")
+        page.table(counts, f"Most flagged first. The first {min(len(courses), RECORDINGS_SHOWN)} are drawn below.")
+    for course in courses[:RECORDINGS_SHOWN]:
+        _add_course(page, course, media, f"{course.name}: " if len(courses) > 1 else "")
+    page.write(path)
+
+
+def _add_course(page: Page, course: Course, media: Media, prefix: str) -> None:
+    page.heading(f"{prefix}Least certain frames")
+    page.text("Click a picture to enlarge it. The truth lies within a landmark's ring, error90, nine times in ten.")
+    page.gallery(_card(annotation, list(course.names), media) for annotation in course.worst)
+    named = list(dict.fromkeys(quantity for (_, quantity), lines in course.lines.items() if "" not in lines))
+    measured = list(dict.fromkeys(quantity for _, quantity in course.lines if quantity not in named))
+    key = "Red bands are flagged stretches, and grey lines are labelled frames."
+    for title, quantities, caption in (
+        ("Trajectories", named, f"A contour is drawn as its centre. {key}"),
+        ("Angles and distances", measured, f"As each view sees them, not in 3-D. {key}"),
+    ):
+        if quantities:
+            page.heading(prefix + title)
+            _add_plots(page, course, prefix + title, quantities, caption)
+
+
+def _card(annotation: Annotation, names: Sequence[str], media: Media) -> Card:
+    title = f"{annotation.view or annotation.file.name}, frame {annotation.frame}"
+    try:
+        jpeg = overlay_jpeg(media.picture(annotation.file, annotation.frame), [annotation], names=names)
+    except InputError as problem:
+        return Card(title, note=str(problem), flag=annotation.flag)
+    error = mean_error90(annotation.shapes)
+    return Card(title, jpeg, f"error90 {error:.1f} px" if np.isfinite(error) else "", annotation.flag)
+
+
+def _add_plots(page: Page, course: Course, title: str, quantities: Sequence[str], caption: str) -> None:
+    views, names = list(dict.fromkeys(view for view, _ in course.lines)), list(course.names)
+    with page.figure(title, caption, size=(12, 0.7 + 2.1 * len(quantities))) as figure:
+        grid = figure.subplots(len(quantities), len(views), sharex=True, squeeze=False)
+        legend = {}
+        for (row, column), axes in np.ndenumerate(grid):
+            for name, pairs in course.lines.get((views[column], quantities[row]), {}).items():
+                legend[name] = _plot(axes, np.array(pairs).reshape(-1, 2), names.index(name) if name else 0)
+            _mark_frames(axes, course, views[column])
+            axes.set(ylabel=quantities[row], title=views[column] if row == 0 else "")
+            axes.set_xlabel("frame" if row == len(quantities) - 1 else "")
+            axes.yaxis.set_inverted(quantities[row] == "y (px)")
+        if "" not in legend:
+            figure.legend(legend.values(), legend.keys(), loc="outside right upper", ncols=1 + len(legend) // 30)
+
+
+def _plot(axes: Axes, pairs: np.ndarray, number: int) -> object:
+    broken = np.insert(pairs, np.flatnonzero(np.diff(pairs[:, 0]) > 1) + 1, np.nan, axis=0)  # no line across a gap
+    dash, colour = divmod(number, len(COLOURS))
+    rasterized = len(pairs) > LONGEST_VECTOR_LINE
+    return axes.plot(*broken.T, color=COLOURS[colour], linestyle=DASHES[dash % len(DASHES)], rasterized=rasterized)[0]
+
+
+def _mark_frames(axes: Axes, course: Course, view: str) -> None:
+    height = axes.get_xaxis_transform()
+    spans = [(s.first - 0.5, s.last - s.first + 1) for s in course.stretches if s.view == view]
+    for marks in (
+        axes.broken_barh(spans, (0, 1), transform=height, color=FLAGGED, alpha=0.15, linewidth=0.5),
+        axes.vlines(sorted(course.labelled), 0, 1, transform=height, color="#8a939c", linewidth=0.6, zorder=1),
+    ):
+        marks.set_rasterized(len(marks.get_paths()) > 200)
+    axes.grid(False, axis="x")

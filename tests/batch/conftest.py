@@ -1,0 +1,16 @@
+import pytest
+
+import ossa
+from ossa.simulate.knees import simulate_knees
+
+
+@pytest.fixture(scope="package")
+def knees():
+    return simulate_knees(14, size=96, seed=3)
+
+
+@pytest.fixture(scope="package")
+def model_file(knees, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "knee.ossa"
+    ossa.train(knees.labels[:10], path, arrays=knees.arrays, method="asm", settings={"landmarks": 24})
+    return path
