@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ossa.arrays import Bools, Floats
+from ossa.arrays import Bools, Floats, Ints
 from ossa.correspondence.branches import find_loops, learn_branch
 from ossa.correspondence.marks import Marking
 from ossa.correspondence.orientation import Outlines, other_handed, readings
@@ -49,7 +49,7 @@ def correspond(
     columns: list[Floats] = []
     warnings: list[str] = []
 
-    def add(present: Sequence[int], points: Floats) -> np.ndarray:
+    def add(present: Sequence[int], points: Floats) -> Ints:
         first = sum(column.shape[1] for column in columns)
         columns.append(np.full((len(handed), *points.shape[1:]), np.nan))
         columns[-1][present] = points

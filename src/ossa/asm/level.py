@@ -1,0 +1,154 @@
+"""The search at one resolution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ossa.arrays import Bools, Floats, Image, Ints
+from ossa.asm.scene import Scene, scene_around
+from ossa.asm.settings import AsmSettings
+from ossa.asm.sites import Sites, steps_apart
+from ossa.experts import Expert
+from ossa.experts.displacement import learn_displacements
+from ossa.experts.features import is_flat, profiles, strip_offsets
+from ossa.experts.mahalanobis import Mahalanobis, learn_mahalanobis
+from ossa.experts.neighbours import learn_neighbours
+from ossa.experts.path import between_pixels, cheapest_path
+from ossa.shape import ShapeModel
+
+WORST_COST = 10.0  # above a site's best; a candidate outside the picture, or on nothing, costs this
+LEAST_VARIANCE = 0.5  # of an expert's answer, in squared pixels
+SLIDING = 0.01  # the precision that holds a point from sliding along its contour
+PINNED = 1e4
+SETTLED = 0.15  # pixels of mean movement
+FREE_STEPS = 2
+FREE_SPAN = 2.0  # landmarks over which a departure from the shape model is smooth
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    points: Floats  # (n_points, 2)
+    precisions: Floats  # (n_points, 2, 2)
+    variances: Floats  # (n_points,) of the experts' answers
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    settings: AsmSettings
+    step: float  # one of its pixels, in those of the shape model
+    rows: Ints  # which of the view's points it has
+    shape: ShapeModel
+    expert: Expert
+    judge: Mahalanobis  # says how familiar a result looks, whatever the expert
+
+    @cached_property
+    def sites(self) -> Sites:
+        return Sites(self.shape, self.settings.end_profiles)
+
+    def search(self, image: Image, start: Floats, pins: Floats, *, last: bool) -> tuple[Floats, Floats]:
+        """The points found from `start`, and how far each may be wrong, both in the picture's pixels."""
+        scene = _scene(image, self.shape, start, self.step, self.settings)
+        points, pins = scene.pose.inverse(start), scene.pose.inverse(pins)
+        for _ in range(self.settings.iterations):
+            targets = self._targets(scene, points, pins)
+            points, before = self._plausible(targets, pins), points
+            if np.linalg.norm(points - before, axis=1).mean() < SETTLED:
+                break
+        for _ in range(FREE_STEPS if last and self.settings.freedom else 0):
+            targets = self._targets(scene, points, pins)
+            points = self._loosened(self._plausible(targets, pins), targets)
+        return scene.pose(points), self._spread(points, targets) * scene.pose.scale
+
+    def strangeness(self, image: Image, points: Floats) -> float:
+        """How unlike the training profiles those at `points` are: about 1 for a typical example."""
+        scene = _scene(image, self.shape, points, self.step, self.settings)
+        local = scene.pose.inverse(points)
+        seen, usable = _look(scene, local[self.sites.rows], self.sites.lines(local)[0], self.settings, 0)
+        distances = 2 * self.judge.costs(seen) / self.settings.profile
+        return float(np.where(usable, np.minimum(distances, 4), 3).mean())
+
+    def _targets(self, scene: Scene, points: Floats, pins: Floats) -> Targets:
+        sites, reach = self.sites, self.settings.reach
+        along, across = sites.lines(points)
+        seen, usable = _look(scene, points[sites.rows], along, self.settings, reach)
+        offsets = np.arange(-reach, reach + 1)
+        costs = np.where(usable, self.expert.costs(seen), 1e9)
+        costs = np.where(usable, costs - costs.min(1, keepdims=True), WORST_COST * usable.any(1, keepdims=True))
+        capped = np.minimum(costs, WORST_COST) + 1e-6 * np.abs(offsets)  # a tie stays put
+        choices = capped.argmin(1)
+        for chain, closed in sites.chains if self.settings.stiffness else ():
+            warped = sites.warped(chain)
+            stiffness = self.settings.stiffness * (warped == np.roll(warped, 1))
+            choices[chain] = cheapest_path(capped[chain], stiffness, closed=closed)
+        moves = between_pixels(costs, choices) - reach
+        belief = np.exp(-capped)
+        variances = (belief * (offsets - moves[:, None]) ** 2).sum(1) / belief.sum(1) + LEAST_VARIANCE
+        weights = usable.any(1) / variances
+        precisions = sites.summed(weights[:, None, None] * across[:, :, None] * across[:, None]) + SLIDING * np.eye(2)
+        targets, held = points + sites.summed(moves[:, None] * along), np.isfinite(pins[:, 0])
+        targets[held], precisions[held] = pins[held], PINNED * np.eye(2)
+        return Targets(targets, precisions, np.where(held, 0, variances[: len(points)]))
+
+    def _plausible(self, targets: Targets, pins: Floats) -> Floats:
+        if self.settings.shape_fit == "projection" and np.isnan(pins).all():
+            return self.shape.project(targets.points)
+        return self.shape.fit(targets.points, targets.precisions)
+
+    @cached_property
+    def _nearness(self) -> Floats:
+        """(n_points, n_points) a smooth kernel along each chain."""
+        kernel = np.eye(self.shape.layout.size)
+        for chain, closed in self.sites.chains:
+            kernel[np.ix_(chain, chain)] = np.exp(-((steps_apart(len(chain), closed) / FREE_SPAN) ** 2) / 2)
+        return kernel
+
+    def _loosened(self, points: Floats, targets: Targets) -> Floats:
+        """The points plus a Gaussian-process fit to what the shape model left unexplained."""
+        size = 2 * len(points)
+        gain = (
+            self.settings.freedom**2 * self._nearness[:, None, :, None] * targets.precisions.swapaxes(0, 1)
+        ).reshape(size, size)
+        departure = np.linalg.solve(np.eye(size) + gain, gain @ (targets.points - points).ravel())
+        return self.shape.untangled(points + departure.reshape(-1, 2))
+
+    def _spread(self, points: Floats, targets: Targets) -> Floats:
+        """The experts' doubt and their quarrel with the result, averaged along the contour."""
+        squares = targets.variances + ((targets.points - points) ** 2).sum(1)
+        return np.sqrt(self._nearness @ squares / self._nearness.sum(1)) / 2
+
+
+def learn_level(
+    shape: ShapeModel, rows: Ints, step: float, images: Sequence[Image], points: Sequence[Floats], settings: AsmSettings
+) -> Level:
+    """Learn from each picture's profiles at its points, which are the view's `rows` and may be NaN."""
+    sites, seen = Sites(shape, settings.end_profiles), []
+    for image, labelled in zip(images, points, strict=True):
+        known = np.isfinite(labelled[sites.rows, 0])
+        if known.any():
+            # Lines follow the model's smooth shape, as they will in a search.
+            smooth = shape.fit(labelled)
+            scene = _scene(image, shape, smooth, step, settings)
+            centres = scene.pose.inverse(np.where(np.isnan(labelled), smooth, labelled))[sites.rows]
+            own, _ = _look(scene, centres, sites.lines(scene.pose.inverse(smooth))[0], settings, settings.reach)
+            seen.append(np.where(known[:, None, None], own, np.nan))
+    examples, pools = np.array(seen), sites.pools(settings.window)
+    judge = learn_mahalanobis(examples, pools)
+    expert: Expert = judge
+    if settings.expert == "knn":
+        expert = learn_neighbours(examples, pools, settings.neighbours)
+    elif settings.expert != "mahalanobis":
+        expert = learn_displacements(examples, pools, width=settings.kernel_width, fast=settings.expert == "rvm-fast")
+    return Level(settings, step, rows, shape, expert, judge)
+
+
+def _scene(image: Image, shape: ShapeModel, points: Floats, step: float, settings: AsmSettings) -> Scene:
+    return scene_around(image, shape.mean, points, step, settings.profile // 2 + 3 * settings.reach + settings.breadth)
+
+
+def _look(scene: Scene, centres: Floats, lines: Floats, settings: AsmSettings, reach: int) -> tuple[Floats, Bools]:
+    """The profiles at each offset along the lines, and which of them are in the picture and show something."""
+    strips = scene.strips(centres, lines, strip_offsets(settings.feature, settings.profile, reach), settings.breadth)
+    places = centres[:, None] + np.arange(-reach, reach + 1)[:, None] * lines[:, None]
+    return profiles(strips, settings.feature, settings.profile), scene.shows(places) & ~is_flat(strips, 2 * reach + 1)
