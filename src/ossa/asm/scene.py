@@ -29,7 +29,7 @@ class Scene:
     def shows(self, points: Floats) -> Bools:
         """Which points (..., 2) lie in the picture, give or take one of this level's pixels."""
         at, slack = self.pose(points), self.pose.scale
-        return ((at >= -slack) & (at <= self.limit + slack)).all(-1)
+        return np.maximum(-at, at - self.limit).max(-1) <= slack
 
 
 def scene_around(image: Image, mean: Floats, points: Floats, step: float, margin: int) -> Scene:

@@ -50,7 +50,7 @@ def find_joint(image: Image) -> Joint:
     small = cv2.resize(image.astype(np.float32), (WIDTH, height), interpolation=cv2.INTER_AREA)
     small, rows = cv2.GaussianBlur(small, (0, 0), 0.8), np.arange(height)
     centres, widths = _bone_runs(small)
-    usual = max(np.median(widths), 8)
+    usual = max(float(np.median(widths)), 8)
 
     upper, lower = (siegelslopes(centres[half], half) for half in np.array_split(rows, 2))
     femur, tibia = (line.intercept + line.slope * rows for line in (upper, lower))

@@ -46,7 +46,7 @@ class DescriptionLength:
             unlikeness, bends = self._curvature_cost(fractions)
             cost, slopes = cost + self._curvature * unlikeness, slopes + self._curvature * bends
         gradient = slopes @ self._spread.T
-        for half in 2 ** np.arange(DEPTH):
+        for half in _HALVES:
             left, nodes, right = _family(half)
             pull, shares = gradient[:, nodes].copy(), variables[:, nodes]
             gradient[:, left] += (1 - shares) * pull
@@ -61,7 +61,7 @@ class DescriptionLength:
         places = variables.copy()
         if self._traces.closed:
             places[:, -1] = places[:, 0] + 1
-        for half in 2 ** np.arange(DEPTH)[::-1]:
+        for half in reversed(_HALVES):
             left, nodes, right = _family(half)
             places[:, nodes] = places[:, left] + variables[:, nodes] * (places[:, right] - places[:, left])
         return places
@@ -88,6 +88,7 @@ class DescriptionLength:
         return float((values**2).mean()), 2 * values * slopes / values.size
 
 
+_HALVES = [2**depth for depth in range(DEPTH)]
 _ROLES = np.r_[0, np.full(NODES - 2, 2), 1]  # start, inner node, end
 
 

@@ -44,7 +44,7 @@ class Displacements:
         offsets = np.arange(-reach, reach + 1.0)
         if self.fast:
             means, variances = self.machines.predict(profiles[:, reach, None])
-            moves, precisions = np.clip(-means[:, 0], -reach, reach), 1 / variances[:, 0]
+            moves, precisions = (-means[:, 0]).clip(-reach, reach), 1 / variances[:, 0]
         else:
             means, variances = self.machines.predict(profiles)
             # Far from its data a machine predicts its bias, with its smallest variance.
@@ -65,7 +65,6 @@ def voted(offsets: Floats, predictions: Floats, weights: Floats) -> tuple[Floats
 def learn_displacements(profiles: Floats, pools: Bools, *, width: float | None, fast: bool) -> Displacements:
     """`width` is the kernel's; None takes it from the median distance between a site's profiles."""
     reach, length = profiles.shape[2] // 2, profiles.shape[3]
-    sources, _, offsets = np.indices(profiles.shape[:3])
     known, random = np.isfinite(profiles).all(3), np.random.default_rng(0)
     count = min(MOST_PROFILES, int((pools @ known.sum((0, 2))).max()))
     examples, horizons, widths = np.zeros((len(pools), count, length), np.float32), *np.ones((2, len(pools)))
@@ -74,11 +73,12 @@ def learn_displacements(profiles: Floats, pools: Bools, *, width: float | None, 
         chosen = random.permutation(np.argwhere(known & pool[:, None]))[:count]
         if not len(chosen):
             continue
-        rows, source = profiles[*chosen.T].astype(float), sources[*chosen.T]
+        source, pooled, offset = chosen.T
+        rows = profiles[source, pooled, offset].astype(float)
         squares = cdist(rows, rows, "sqeuclidean")
         widths[site] = width or max(np.sqrt(np.median(squares)) / 2, 1e-6)
         design = np.column_stack([np.ones(len(rows)), np.exp(squares / (-2 * widths[site] ** 2))])
-        fits[site] = sparse_fit(design, offsets[*chosen.T] - float(reach))
+        fits[site] = sparse_fit(design, offset - float(reach))
         examples[site] = np.resize(rows, (count, length))
         strangers = np.where(source[:, None] == source, squares.max(), squares).min(1)
         horizons[site] = np.quantile(strangers, FAMILIAR)

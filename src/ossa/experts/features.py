@@ -47,7 +47,7 @@ def profiles(strips: Floats, feature: Feature, length: int) -> Floats:
 def is_flat(strips: Floats, n_offsets: int) -> Bools:
     """Which profiles (..., n_offsets) of the strips show nothing."""
     changes = np.abs(np.diff(strips)) > _rounding(strips)[..., 0]
-    return ~sliding_window_view(changes, changes.shape[-1] - n_offsets + 1, axis=-1).any(-1)
+    return sliding_window_view(changes, changes.shape[-1] - n_offsets + 1, axis=-1).sum(-1) == 0
 
 
 def _rounding(strips: Floats) -> Floats:

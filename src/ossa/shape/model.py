@@ -62,7 +62,8 @@ class ShapeModel:
         """The pose and parameters of `fit`, by Gauss-Newton steps on both together."""
         goal = as_complex(targets)
         even, skew = _weights(precisions, np.isfinite(goal))
-        deviations, scores = np.sqrt(self.subspace.variances), np.zeros(len(self.basis))
+        deviations = np.sqrt(self.subspace.variances)
+        scores: Floats = np.zeros(len(deviations))
         if not even.any():
             return Pose(), scores
         pose, goal = fit_pose(self.mean, targets, even), np.nan_to_num(goal)

@@ -40,16 +40,17 @@ def shape_quality(model: ShapeModel) -> ShapeQuality:
     examples = model.examples
     settings = ShapeSettings(modes=min(max(len(examples) - 2, 0), MOST_MODES))
     full = learn_shape_model(model.layout, list(examples), settings)
-    modes = np.arange(1, len(full.subspace.variances) + 1)
+    counts = range(1, len(full.subspace.variances) + 1)
+    modes = np.array(counts, int)
     if not len(modes):
         return ShapeQuality(modes, *np.zeros((5, 0)))
     misses = []
     for index in range(0, len(examples), -(-len(examples) // MOST_LEFT_OUT)):
         others = learn_shape_model(model.layout, list(np.delete(examples, index, axis=0)), settings)
-        misses.append([_distances(reconstructed(others, examples[index], count), examples[index]) for count in modes])
+        misses.append([_distances(reconstructed(others, examples[index], count), examples[index]) for count in counts])
     random, directions = np.random.default_rng(0), full.encoding.directions(full.mean)
     strays = []
-    for count in modes:
+    for count in counts:
         subspace = full.subspace.truncated(count)
         vectors = full.encoding.uncrossed(subspace.reconstruct(plausible_parameters(subspace, SAMPLES, random)))
         strays.append(nearest_distances(full.encoding.points(vectors, directions), full.examples))
