@@ -10,9 +10,11 @@ import pandas as pd
 
 from ossa.arrays import Image
 from ossa.errors import InputError
-from ossa.files import PathLike
+from ossa.files import PathLike, beside, check_writable
 from ossa.formats import LabelSource, read_labels
+from ossa.formats.calibration import read_calibration
 from ossa.formats.media import Media
+from ossa.formats.named_file import NamedFile
 from ossa.formats.tables import write_table
 from ossa.geometry.cameras import Camera
 from ossa.labels import Labels
@@ -21,7 +23,7 @@ from ossa.measurement.info import InfoSource, read_info
 from ossa.measurement.measured import Measured, check_names, measure_labels, merged
 from ossa.measurement.scale import UNREAD
 from ossa.measurement.smoothing import smoothed
-from ossa.measurement.space import DISAGREEMENT, measure_instants, triangulated
+from ossa.measurement.space import DISAGREEMENT, Instant, better_order, measure_instants, triangulated
 from ossa.measurement.spec import Spec, default_spec, read_spec
 from ossa.measurement.tables import long_table, points_table, wide_table
 
@@ -56,14 +58,14 @@ def measure(
 
     `spec` is a TOML file, or a mapping of the same form, that says what to measure; without one, knees give their
     joint space. `info` is a CSV file or a DataFrame with each file's subject, visit, side and scale.
-    With a `calibration`, landmarks are also placed in 3-D and written beside `output` as NAME_3d.csv, or to `output`
+    With a `calibration`, landmarks are also placed in 3-D and written beside `output` as NAME.3d.csv, or to `output`
     itself if there is nothing else to measure. Its cameras are `views`, by default those of the points in order.
     `fps` adds times, and `smooth` is a low-pass cut-off in hertz. `report` is an HTML page to write, for which
     `arrays` holds any pictures that are not on disk.
     """
     _check_timing(fps, smooth)
     sources = list(points) if isinstance(points, Iterable) and not isinstance(points, str) else [points]
-    _check_output(output, [*sources, spec, info, *(calibration if isinstance(calibration, list) else [calibration])])
+    _check_outputs(output, report, [*sources, info, *(calibration if isinstance(calibration, list) else [calibration])])
     labels, media = merged(read_labels(sources)), Media(arrays or {})
     wanted = default_spec(labels.names) if spec is None else read_spec(spec)
     if wanted == Spec() and calibration is None:
@@ -85,13 +87,14 @@ def measure(
     folder = None if output is None else Path(output).resolve().parent
     table = (wide_table if wide else long_table)(measured, folder, fps)
     points_3d = points_table(instants, fps) if instants else None
-    warnings = tuple(_warnings(measured, points_3d, cameras))
+    warnings = (*_calibration_warnings(instants, cameras), *_warnings(measured))
 
     written = [] if output is None else _write(Path(output), table, points_3d)
     if report is not None:
         from ossa.report.measurements import write_measurements_report
 
-        write_measurements_report(measured, points_3d, report, media=media, fps=fps, smooth=smooth, warnings=warnings)
+        note = f"Points smoothed at {smooth:g} Hz" if smooth else ""
+        write_measurements_report(measured, points_3d, report, media=media, fps=fps, subtitle=note, warnings=warnings)
         written.append(Path(report))
     return Measurements(table, points_3d, warnings, tuple(written))
 
@@ -106,8 +109,11 @@ def _check_timing(fps: float | None, smooth: float | None) -> None:
             raise InputError(f"--smooth is {smooth:g} Hz, but must lie between 0 and {fps / 2:g}, half of --fps.")
 
 
-def _check_output(output: PathLike | None, inputs: Iterable[object]) -> None:
-    read = {Path(each).resolve() for each in inputs if isinstance(each, str | Path)}
+def _check_outputs(output: PathLike | None, report: PathLike | None, inputs: Iterable[object]) -> None:
+    for path, suffixes in ((output, [".csv"]), (report, [".html", ".htm"])):
+        if path is not None:
+            check_writable(path, *suffixes)
+    read = {NamedFile.parse(each).path.resolve() for each in inputs if isinstance(each, str | Path)}
     if output is not None and Path(output).resolve() in read:
         raise InputError(f"{output} is one of the inputs. Write the measurements to another file.")
 
@@ -119,8 +125,6 @@ def _cameras(
         if views:
             raise InputError("--views names the cameras of a calibration. Give --calibration too.")
         return {}
-    from ossa.formats.calibration import read_calibration
-
     order = list(views or labels.views)
     if not set(labels.views) <= set(order) or len(set(order)) < len(order):
         raise InputError(
@@ -133,7 +137,7 @@ def _cameras(
     return dict(zip(order, read_calibration(calibration, order, sizes=sizes), strict=True))
 
 
-def _warnings(measured: Sequence[Measured], points_3d: pd.DataFrame | None, cameras: Iterable[str]) -> Iterator[str]:
+def _warnings(measured: Sequence[Measured]) -> Iterator[str]:
     if flagged := sum(any(value.flag for value in each.values) for each in measured):
         yield f"{flagged} of {len(measured)} results have flagged measurements: see the 'flag' column."
     if unread := sorted({each.annotation.file for each in measured if each.scale.source == UNREAD}):
@@ -141,19 +145,19 @@ def _warnings(measured: Sequence[Measured], points_3d: pd.DataFrame | None, came
         yield f"{unread[0].name}{more} could not be read, so pixels are taken to be square and of unknown size."
     if {"px", "mm"} <= {value.unit for each in measured if each.annotation.shapes for value in each.values}:
         yield "Some lengths are in millimetres and some in pixels. Give the missing pixel sizes with --info."
-    if (
-        points_3d is not None
-        and (typical := np.median(points_3d["reprojection"].dropna().tolist() or [0])) > DISAGREEMENT
-    ):
-        yield (
-            f"The median reprojection error is {typical:.1f} px. Check that the calibration is this recording's, and "
-            f"that its cameras are {', '.join(cameras)} in that order (--views)."
-        )
+
+
+def _calibration_warnings(instants: Sequence[Instant], cameras: Mapping[str, Camera]) -> Iterator[str]:
+    errors = [error for instant in instants for error in instant.reprojection.values() if np.isfinite(error)]
+    if errors and (order := better_order(instants, cameras)):
+        yield f"The cameras seem to be in the wrong order: the points agree far better with --views {','.join(order)}."
+    elif errors and np.median(errors) > DISAGREEMENT:
+        yield f"The median reprojection error is {np.median(errors):.1f} px. Is the calibration this recording's?"
 
 
 def _write(output: Path, table: pd.DataFrame, points_3d: pd.DataFrame | None) -> list[Path]:
     tables = [each for each in (table, points_3d) if each is not None and len(each)]
-    paths = [output, output.with_stem(f"{output.stem}_3d")][: len(tables)]
+    paths = [output, beside(output, "3d")][: len(tables)]
     for each, path in zip(tables, paths, strict=True):
         write_table(each.round(DECIMALS), path)
     return paths

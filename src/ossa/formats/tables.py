@@ -73,7 +73,7 @@ def read_body(
             sep=heading.delimiter,
             names=list(places),
             index_col=False,
-            dtype=dict.fromkeys(set(places) - set(numbers), "category"),
+            dtype=dict.fromkeys(set(places) - set(numbers), object),
             na_values={place: list(MISSING) for place in numbers},
             keep_default_na=False,
             skip_blank_lines=False,
@@ -133,7 +133,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def _text(column: pd.Series) -> pd.Series:
-    """A column of categories as text. Each distinct cell is tidied once, however many rows repeat it."""
+    """A column as text. Each distinct cell is tidied once, however many rows repeat it."""
+    column = column.astype("category")
     distinct = np.array([*map(from_text, column.cat.categories), ""], object)
     return pd.Series(distinct[column.cat.codes], column.index, dtype=object)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from ossa.measurement.spec import SPACE, Spec
 from ossa.measurement.value import joined
 
 DISAGREEMENT = 3.0  # pixels of reprojection error beyond which a point is flagged, unless its error90 allows more
+MOST_CAMERAS_PERMUTED = 4
 ONE_VIEW = "seen in fewer than two views"
 
 
@@ -43,13 +45,7 @@ def triangulated(labels: Labels, cameras: Mapping[str, Camera]) -> list[Instant]
     if not names:
         raise InputError("Only landmarks can be placed in 3-D, and the points hold none.")
     groups = _simultaneous(labels)
-    seen = np.full((len(cameras), len(groups), len(names), 3), np.nan)  # x, y, sigma
-    for row, views in enumerate(groups):
-        for annotation in views:
-            camera = list(cameras).index(annotation.view)
-            for shape in annotation.shapes:
-                if shape.kind == "point":
-                    seen[camera, row, names.index(shape.name)] = *shape.points[0], point_sigma(shape)
+    seen = _sightings(list(cameras), groups, names)
     world, errors = triangulate(list(cameras.values()), seen[..., :2])
     covariances = _covariances(list(cameras.values()), world, seen)
     limits = np.fmax(DISAGREEMENT, SIGMAS_2D * np.fmax.reduce(seen[..., 2]))
@@ -81,6 +77,34 @@ def measure_instants(instants: Sequence[Instant], spec: Spec, info: Mapping[Path
         first = instant.views[0]
         annotation = replace(first, file=Path(), shapes=(), view=SPACE, flag=instant.flag)
         yield Measured(annotation, info.get(first.file, FileInfo()), scale, values)
+
+
+def better_order(instants: Sequence[Instant], cameras: Mapping[str, Camera]) -> tuple[str, ...] | None:
+    """Another order of the views under which the same cameras explain the points far better, if there is one.
+
+    Cameras at right angles can be swapped with little reprojection error, so a small error alone proves nothing.
+    """
+    if len(cameras) > MOST_CAMERAS_PERMUTED:
+        return None
+    sample = [instant.views for instant in instants[:: 1 + len(instants) // 100]]
+    seen = _sightings(list(cameras), sample, list(instants[0].landmarks))[..., :2]
+    errors = {}
+    for order in permutations(range(len(cameras))):
+        misses = triangulate(list(cameras.values()), seen[list(order)])[1]
+        errors[order] = np.median(misses[np.isfinite(misses)].tolist() or 0)
+    best, given = min(errors, key=errors.__getitem__), next(iter(errors))
+    return tuple(list(cameras)[place] for place in best) if errors[best] < 0.7 * errors[given] - 0.01 else None
+
+
+def _sightings(views: Sequence[str], groups: Sequence[Sequence[Annotation]], names: Sequence[str]) -> Floats:
+    """(n_views, n_instants, n_landmarks, 3) as x, y and their standard deviation."""
+    seen = np.full((len(views), len(groups), len(names), 3), np.nan)
+    for row, group in enumerate(groups):
+        for each in group:
+            for shape in each.shapes:
+                if shape.kind == "point":
+                    seen[views.index(each.view), row, names.index(shape.name)] = *shape.points[0], point_sigma(shape)
+    return seen
 
 
 def _simultaneous(labels: Labels) -> list[list[Annotation]]:

@@ -59,18 +59,25 @@ class _Knee:
 
 
 def simulate_knees(
-    count: int, *, size: int = 224, seed: int = 0, sides: Sequence[str] = ("right", "left"), narrowing: float = 0
+    count: int,
+    *,
+    size: int = 224,
+    seed: int = 0,
+    sides: Sequence[str] = ("right", "left"),
+    visit: int = 0,
+    narrowing: float = 0,
 ) -> Simulation:
     """`count` knees, taking `sides` in turn, with the contours `femur`, `tibia` and `tibia:outer`.
 
-    Points correspond between knees. `narrowing` takes that many millimetres from each medial joint space and leaves
-    the rest of the anatomy as it was for that seed, as at a later visit.
+    Points correspond between knees. Another `visit` films the same knees afresh, and `narrowing` takes that many
+    millimetres from each medial joint space.
     """
     arrays, annotations = {}, []
     for number in range(count):
-        name, side = f"knee_{number:03}.png", sides[number % len(sides)]
+        name, side = f"knee_{number:03}{f'_visit{visit}' if visit else ''}.png", sides[number % len(sides)]
         rng = np.random.default_rng([seed, number])
         knee = _random_knee(rng, narrowing)
+        rng.bit_generator.random_raw(visit)  # from here on, each visit draws other numbers
         turn = rng.uniform(0.93, 1.07) * np.exp(1j * np.radians(rng.uniform(-6, 6)))
         pose = Pose(turn * size / FIELD, complex(*(0.5 + rng.uniform(-0.025, 0.025, 2)) * (size - 1)))
         pixels = _radiograph(rng, knee, pose, size)

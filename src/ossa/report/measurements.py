@@ -1,0 +1,211 @@
+"""The report of `measure`: the flags, the numbers in summary, and where on the pictures they were taken."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ossa.arrays import Floats, Ints
+from ossa.errors import InputError
+from ossa.files import PathLike
+from ossa.formats.media import Media
+from ossa.measurement import Measurement
+from ossa.measurement.measured import Measured
+from ossa.measurement.spec import SPACE
+from ossa.measurement.tables import flag_summary, long_table
+from ossa.report.overlay import overlay_jpeg
+from ossa.report.page import Card, Page
+from ossa.report.palette import COLOURS, FLAGGED
+
+PICTURES_SHOWN, FRAMES_SHOWN, RECORDINGS_SHOWN, MEASURES_DRAWN = 48, 8, 6, 12
+LONGEST_VECTOR_LINE = 3000  # longer lines are stored as pixels, to keep the page small
+
+
+def write_measurements_report(
+    measured: Sequence[Measured],
+    points_3d: pd.DataFrame | None,
+    path: PathLike,
+    *,
+    media: Media,
+    fps: float | None = None,
+    subtitle: str = "",
+    warnings: Sequence[str] = (),
+) -> None:
+    page, table = Page("Measurements", subtitle), long_table(measured, fps=fps)
+    stills = [each for each in measured if each.annotation.frame is None and each.annotation.view != SPACE]
+    frames = [each for each in measured if each.annotation.frame is not None and each.annotation.view != SPACE]
+    if measured:
+        counts = {"Objects in stills": len(stills), "Frames, all views": len(frames)}
+        values = {"Measurements": len(table), "Flagged": (table["flag"] != "").sum()}
+        page.facts({name: count for name, count in counts.items() if count} | values)
+    for warning in warnings:
+        page.warning(warning)
+    _add_flags(page, measured)
+    if stills:
+        page.heading("Pictures")
+        page.text(
+            f"{min(len(stills), PICTURES_SHOWN)} of {len(stills)}: flagged ones first, then the least certain. "
+            "White lines show where lengths were taken. The truth lies within the ± figure nine times in ten."
+        )
+        page.gallery(_card(each, media) for each in sorted(stills, key=_badness, reverse=True)[:PICTURES_SHOWN])
+        _add_histograms(page, table[table["frame"].isna()])
+    if frames:
+        page.heading("Frames")
+        page.text("The least certain frame of each part of the series, flagged ones before others.")
+        parts = np.array_split(np.arange(len(frames)), min(len(frames), FRAMES_SHOWN))
+        page.gallery(_card(max((frames[n] for n in part), key=_badness), media) for part in parts)
+    _add_series(page, table[table["frame"].notna()])
+    if measured:
+        _add_summary(page, table)
+    if points_3d is not None:
+        _add_reprojection(page, points_3d)
+    page.write(path)
+
+
+def _add_flags(page: Page, measured: Sequence[Measured]) -> None:
+    counts: Counter[str] = Counter()
+    first: dict[str, str] = {}
+    for each in measured:
+        for reason in dict.fromkeys(reason for value in each.values for reason in value.flag.split("; ") if reason):
+            counts[reason] += 1
+            first.setdefault(reason, _title(each))
+    if counts:
+        page.heading("Flags")
+        rows = [(reason, count, first[reason]) for reason, count in counts.most_common()]
+        page.table(pd.DataFrame(rows, columns=["Why to look", "Pictures or frames", "The first"]), limit=40)
+
+
+def _badness(each: Measured) -> tuple[bool, bool, float]:
+    errors = [value.error90 for value in each.values if value.unit != "deg" and np.isfinite(value.error90)]
+    errors = errors or [value.error90 for value in each.values if np.isfinite(value.error90)]
+    return bool(each.annotation.flag), any(value.flag for value in each.values), float(np.mean(errors or [0]))
+
+
+def _title(each: Measured) -> str:
+    at = each.annotation
+    return ", ".join(filter(None, [at.where.lstrip(", "), at.view, at.side, at.rater]))
+
+
+def _card(each: Measured, media: Media) -> Card:
+    minima = [value for value in each.values if value.name.removesuffix("_change").endswith("_min")]
+    quoted = minima or each.values[:4]
+    note = ", ".join(f"{value.name} {_amount(value)}" for value in quoted if np.isfinite(value.value))
+    marks = [
+        (value.segment, f"{value.value:.1f} {value.unit}" if value in quoted else "")
+        for value in each.values
+        if value.segment is not None
+        and np.isfinite(value.segment).all()
+        and (value in quoted or "_rim" not in value.name)
+    ]
+    try:
+        picture = media.picture(each.annotation.file, each.annotation.frame)
+    except (InputError, OSError) as problem:
+        return Card(_title(each), note=f"{note} ({problem})", flag=flag_summary(each.values))
+    return Card(_title(each), overlay_jpeg(picture, [each.annotation], marks=marks), note, flag_summary(each.values))
+
+
+def _amount(value: Measurement) -> str:
+    return f"{value.value:.2f}{f' ± {value.error90:.2f}' if np.isfinite(value.error90) else ''} {value.unit}"
+
+
+def _leading(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows worth a figure. A joint's many widths are represented by its minima."""
+    table = table.dropna(subset="value")
+    minima = table["measure"].str.fullmatch(r".*_min(_change)?")
+    table = table[minima] if minima.any() else table
+    return table[table["measure"].isin(table["measure"].unique()[:MEASURES_DRAWN])]
+
+
+def _add_histograms(page: Page, table: pd.DataFrame) -> None:
+    groups = list(_leading(table).groupby(["measure", "unit"], sort=False)["value"])
+    if not groups:
+        return
+    page.heading("Distributions")
+    rows = -(-len(groups) // 4)
+    with page.figure("distributions", size=(12, 2.6 * rows)) as figure:
+        for place, ((name, unit), values) in enumerate(groups, 1):
+            axes = figure.add_subplot(rows, min(len(groups), 4), place)
+            axes.hist(values.round(6), "sturges", edgecolor="white")
+            axes.set(title=name, xlabel=unit, ylabel="count")
+            axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _add_series(page: Page, table: pd.DataFrame) -> None:
+    if (table := _leading(table)).empty:
+        return
+    # With one camera and no recording named, each video is a recording of its own.
+    unnamed = (table["recording"] == "") & (table["view"].nunique() == 1)
+    recordings = list(table.groupby(table["recording"].mask(unnamed, table["file"]), sort=False))
+    page.heading("Through time")
+    if len(recordings) > RECORDINGS_SHOWN:
+        page.text(f"The first {RECORDINGS_SHOWN} of {len(recordings)} recordings.")
+    for recording, rows in recordings[:RECORDINGS_SHOWN]:
+        measures = list(rows.groupby("measure", sort=False))
+        name = str(recording).replace("\\", "/").rpartition("/")[2]
+        caption = f"{name + '. ' if name else ''}Bands are error90, and red crosses are flagged values."
+        with page.figure(f"series {name}", caption, size=(12, 0.5 + 2.2 * len(measures))) as figure:
+            grid = figure.subplots(len(measures), sharex=True, squeeze=False)[:, 0]
+            for axes, (measure, values) in zip(grid, measures, strict=True):
+                _plot_measure(axes, values)
+                axes.set_title(str(measure))
+            grid[-1].set_xlabel("seconds" if "time" in table else "frame")
+
+
+def _plot_measure(axes: Axes, values: pd.DataFrame) -> None:
+    keys = [key for key in ("view", "unit", "file", "instance", "rater") if key in values]
+    for number, (_, line) in enumerate(values.groupby(keys, sort=False)):
+        line = line.sort_values("frame")
+        first, dense = line.iloc[0], len(line) > LONGEST_VECTOR_LINE
+        x, y, error = line[["time" if "time" in line else "frame", "value", "error90"]].to_numpy(float).T
+        # Lengths in different units cannot share an axis, so each unit after the first has its own.
+        on = axes if first["unit"] == values["unit"].iloc[0] else axes.twinx()
+        flagged, colour = (line["flag"] != "").to_numpy(), COLOURS[number % len(COLOURS)]
+        on.plot(x[flagged], y[flagged], "x", color=FLAGGED, markersize=4, rasterized=dense)
+        x, y, error = np.insert([x, y, error], _breaks(x, y, first["unit"]), np.nan, axis=1)
+        on.plot(x, y, color=colour, marker="." if len(line) < 50 else "", rasterized=dense)
+        on.fill_between(x, y - error, y + error, color=colour, alpha=0.18, linewidth=0, rasterized=dense)
+        on.set_ylabel(first["unit"])
+        on.grid(on is axes)
+        if label := " ".join(filter(None, [first["view"], first.get("rater", "")])):
+            axes.plot([], [], color=colour, label=f"{label} ({first['unit']})")
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=6, borderaxespad=0)
+
+
+def _breaks(x: Floats, y: Floats, unit: str) -> Ints:
+    """Where a line must not be joined up: across missing frames, and where an angle wraps round."""
+    steps = np.diff(x)
+    missing = steps > 1.5 * np.median(steps if len(steps) else 0)
+    return 1 + np.flatnonzero(missing | ((np.abs(np.diff(y)) > 180) & (unit == "deg")))
+
+
+def _add_summary(page: Page, table: pd.DataFrame) -> None:
+    page.heading("Summary")
+    keys = ["measure", *(["view"] if table["view"].nunique() > 1 else []), "unit"]
+    summary = table.groupby(keys, sort=False).agg(
+        measured=("value", "count"),
+        flagged=("flag", lambda flags: (flags != "").sum()),
+        least=("value", "min"),
+        median=("value", "median"),
+        greatest=("value", "max"),
+        error90=("error90", "median"),
+    )
+    page.table(summary.dropna(axis=1, how="all").reset_index(), "Flagged values are included. error90 is the median.")
+    if sources := [source for source in table["scale_source"].unique() if source]:
+        page.text(f"Scale: {'; '.join(sources)}.")
+
+
+def _add_reprojection(page: Page, points: pd.DataFrame) -> None:
+    page.heading("Points in 3-D")
+    summary = points.groupby("name", sort=False).agg(
+        placed=("x", "count"),
+        flagged=("flag", lambda flags: (flags != "").sum()),
+        median=("reprojection", "median"),
+        greatest=("reprojection", "max"),
+    )
+    page.table(
+        summary.reset_index(), "Reprojection error in pixels: how far the views are from agreeing on each point."
+    )
