@@ -11,6 +11,7 @@ from ossa.version import __version__
 _HOMES = {
     "Annotation": "labels",
     "InputError": "errors",
+    "InputWarning": "errors",
     "Labels": "labels",
     "Model": "training.model",
     "Shape": "labels",

@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import warnings
 from importlib import import_module
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from ossa.cli import commands
 from ossa.cli.console import say
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 from ossa.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -34,7 +35,9 @@ def _ossa(
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="ossa")
+        with warnings.catch_warnings(action="default", category=InputWarning):
+            warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+            app(arguments, prog_name="ossa")
     except (InputError, OSError, MemoryError) as problem:
         say(f"ossa: {_in_one_line(problem)}")
         sys.exit(2)

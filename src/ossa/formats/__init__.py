@@ -1,27 +1,63 @@
 """Reading and writing users' files: one module per format."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 from ossa.files import PathLike
-from ossa.formats.points_rows import write_points_table
+from ossa.formats import label_files
+from ossa.formats.named_file import NamedFile
 from ossa.labels import Annotation, Labels
 
 LabelSource: TypeAlias = PathLike | Annotation | Iterable["LabelSource"]
 
 
-def read_labels(source: LabelSource) -> Labels:
-    """The labels in a file, in memory, or in several of either."""
-    if isinstance(source, Annotation):
-        return Labels([source])
+def read_labels(source: LabelSource, **options: object) -> Labels:
+    """The labels in a file or folder of any format that ossa reads, in memory, or in several of these.
+
+    `options` say what a file cannot, as in `y="up", cam1="side.avi"`. They may also follow one path, as on the command
+    line: "xypts.csv::y=up::cam1=side.avi". Whatever is assumed or left out is reported as an `InputWarning`.
+    """
+    parts: list[tuple[str, list[Annotation]]] = []
+    for item in _flattened(source):
+        if isinstance(item, Annotation):
+            parts.append(("", [item]))
+        else:
+            file = NamedFile.parse(item, options)
+            parts.append((str(file.path), label_files.read(file)))
+            file.warn()
+    return Labels(_with_recordings(parts))
+
+
+def write_labels(labels: Iterable[Annotation], path: PathLike, **options: object) -> None:
+    """Write a points table, atomically and without holding `labels` in memory, or another program's format.
+
+    The format follows from the name, or is given as in `format="xmalab"`. What it cannot hold is reported as an
+    `InputWarning`.
+    """
+    file = NamedFile.parse(path, options)
+    label_files.write(labels, file)
+    file.warn()
+
+
+def _flattened(source: LabelSource) -> Iterator[PathLike | Annotation]:
     if isinstance(source, Iterable) and not isinstance(source, str):
-        return Labels(annotation for item in source for annotation in read_labels(item))
-    from ossa.formats.points_table import read_points_table
+        for item in source:
+            yield from _flattened(item)
+    else:
+        yield source
 
-    return read_points_table(Path(source))
 
-
-def write_labels(labels: Iterable[Annotation], path: PathLike) -> None:
-    """Write a points table, atomically, without holding `labels` in memory."""
-    write_points_table(labels, Path(path))
+def _with_recordings(parts: list[tuple[str, list[Annotation]]]) -> Iterator[Annotation]:
+    """Where files that each hold one trial's views are read together, name each trial after its first file."""
+    trials: dict[frozenset[tuple[str, Path]], str] = {}
+    names: dict[int, str] = defaultdict(str)
+    for place, (path, annotations) in enumerate(parts if len(parts) > 1 else ()):
+        videos = frozenset((a.view, a.file) for a in annotations if a.frame is not None and not a.recording)
+        if path and len(videos) == len(dict(videos)) > 1:
+            names[place] = trials.setdefault(videos, path if Path(path).stem in trials.values() else Path(path).stem)
+    for place, (_, annotations) in enumerate(parts):
+        name = names[place] if len(trials) > 1 else ""
+        yield from (replace(a, recording=a.recording or name) for a in annotations) if name else annotations

@@ -16,6 +16,7 @@ TABLE_BYTES = 2_000_000_000
 DOCUMENT_BYTES = 500_000_000  # JSON, XML and other text that is parsed whole
 UNPACKED_BYTES = 1_000_000_000
 NESTING = 64
+OBJECTS = 1_000  # in one picture
 
 
 def check(path: Path, count: float, limit: int, what: str) -> None:

@@ -109,6 +109,8 @@ def _by_view(cameras: list[Calibrated], views: Sequence[str]) -> list[Calibrated
     ]
     for matches in (by_name, by_number):
         if all(len(found) == 1 for found in matches) and len({id(found[0]) for found in matches}) == len(views):
+            if cameras[0].ordered and [found[0] for found in matches] != cameras[: len(views)]:
+                cameras[0].file.note("its columns were taken by the numbers in the views' names", *views)
             return [found[0] for found in matches]
     first, listed = cameras[0].file, ", ".join(f"'{view}'" for view in views)
     if any(item.camera.name for item in cameras):

@@ -41,7 +41,7 @@ class Cine(RawVideo):
     def _read(self, numbers: Sequence[int]) -> Iterator[Image]:
         for pixels in self._stored(numbers, self._starts(numbers)):
             image = grey(pixels[:: -1 if self._bottom_up else 1, :, ::-1])
-            # On any Bayer mosaic, a 1-2-1 blur gives each pixel the same mix: a quarter red, half green, a quarter blue.
+            # On any Bayer mosaic, a 1-2-1 blur gives every pixel the same mix of red, green and blue.
             yield cv2.GaussianBlur(image, (3, 3), 0) if self._mosaic else image
 
     def _starts(self, numbers: Sequence[int]) -> Iterator[int]:

@@ -1,0 +1,69 @@
+"""Labels in other programs' formats: a module for each, with `read(file)` and perhaps `write(labels, file)`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.formats import limits
+from ossa.formats.label_files.catalogue import FORMATS, POINTS, Format
+from ossa.formats.label_files.holding import held
+from ossa.formats.label_files.recognising import format_to_write, recognise
+from ossa.formats.named_file import NamedFile
+from ossa.formats.points_rows import write_points_table
+from ossa.labels import Annotation
+from ossa.progress import steps
+
+__all__ = ["FORMATS", "read", "write"]
+
+_SAID_OF_ALL = ("view", "recording", "rater")
+
+
+def read(file: NamedFile) -> list[Annotation]:
+    """The annotations of a file or folder. What was assumed or left out is noted on `file`."""
+    kind, paths = recognise(file)
+    file.allow((*kind.options, *_SAID_OF_ALL), kind.title)
+    found = []
+    for path in steps(paths, "Reading labels", len(paths)) if len(paths) > 1 else paths:
+        with limits.reading(path, kind.title):
+            found.append(list(kind.module.read(file.at(path))))
+    annotations = found[0] if kind is POINTS else _joined(_checked(found, file))
+    if not annotations and kind is not POINTS:
+        raise file.error(" ".join(["it holds no landmark or outline.", *file.remarks()]))
+    said = {name: file.options[name] for name in _SAID_OF_ALL if name in file.options}
+    if "view" in said and len({annotation.view for annotation in annotations}) > 1:
+        raise file.error("it has several views, and ::view= would make them one.")
+    return [replace(annotation, **said) for annotation in annotations] if said else annotations  # type: ignore[arg-type]
+
+
+def write(labels: Iterable[Annotation], file: NamedFile) -> Format:
+    """Write `labels`, noting on `file` what its format cannot hold."""
+    kind = format_to_write(file)
+    file.allow(kind.writing_options, f"writing {kind.title}")
+    if kind is POINTS:
+        write_points_table(labels, file.path)
+    else:
+        kind.module.write(held(labels, kind, file), file)
+    return kind
+
+
+def _checked(found: list[list[Annotation]], file: NamedFile) -> Iterator[Annotation]:
+    for annotation in (annotation for annotations in found for annotation in annotations if annotation.shapes):
+        if not 0 <= (annotation.frame or 0) <= limits.FRAMES:
+            raise file.error(f"{annotation.where} is not a frame from 0 to {limits.FRAMES:,}.")
+        if not np.isfinite(np.concatenate([shape.points for shape in annotation.shapes])).all():
+            raise file.error(f"{annotation.where} has a coordinate that is not a number.")
+        yield annotation
+
+
+def _joined(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """Join what several files say of one object. A name that comes again belongs to the picture's next object."""
+    objects: dict[tuple, Annotation] = {}
+    for new in annotations:
+        while old := objects.get(key := (new.file, new.frame, new.view, new.rater, new.instance)):
+            if {shape.name for shape in old.shapes}.isdisjoint(shape.name for shape in new.shapes):
+                new = replace(old, shapes=old.shapes + new.shapes)
+                break
+            new = replace(new, instance=new.instance + 1)
+        objects[key] = new
+    return list(objects.values())

@@ -1,0 +1,102 @@
+"""Which format a file or folder is in. Where its name and header do not settle that, the user is asked."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ossa.formats import images, limits, videos
+from ossa.formats.label_files.catalogue import FORMATS, Format
+from ossa.formats.named_file import NamedFile
+from ossa.formats.paths import natural_key
+
+CAMERA_COLUMN = re.compile(r"(.*)_cam(_?)(\d+)_([xyuv])", re.IGNORECASE | re.DOTALL)
+_BY_SUFFIX = {".roi": "imagej", ".zip": "imagej", ".pts": "pts", ".tps": "tps", ".xml": "cvat", ".slp": "sleap"}
+_IN_FOLDERS = {
+    "labelme": r".*\.json",
+    "imagej": r".*\.(roi|zip)",
+    "pts": r".*\.pts",
+    "tps": r".*\.tps",
+    "deeplabcut": r"collecteddata.*\.csv",
+}
+_NOT_LABELS = {
+    ".h5": "ossa reads the CSV that DeepLabCut saves beside this file.",
+    ".mat": "export the points from DLTdv as xypts.csv.",
+    ".xma": "export the 2D points from XMALab as CSV.",
+    ".fcsv": "ossa does not read 3D Slicer markups.",
+    ".ossa": "this is a model, and labels are needed here.",
+    **dict.fromkeys(videos.SUFFIXES, "this is a video, and labels are needed here."),
+}
+
+
+def recognise(file: NamedFile) -> tuple[Format, list[Path]]:
+    """The format, and the files to read: those in the folder, if it is one."""
+    name = file.choice("format", FORMATS)
+    if file.path.is_dir():
+        return _of_folder(file, name)
+    limits.check_file(file.path)
+    return FORMATS[name or _of_file(file)], [file.path]
+
+
+def format_to_write(file: NamedFile) -> Format:
+    writable = [name for name, kind in FORMATS.items() if kind.holds]
+    name, suffix = file.choice("format", FORMATS), file.path.suffix.lower()
+    if not name and suffix == ".csv":
+        stem = file.path.stem.lower()
+        name = "deeplabcut" if stem.startswith("collecteddata") else "dltdv" if stem.endswith("xypts") else "points"
+    name = name or (_BY_SUFFIX | {".json": "labelme"}).get(suffix, "")
+    if name not in writable:
+        problem = f"ossa reads {name} but does not write it" if name else "its name does not tell the format"
+        raise file.error(f"{problem}. End the name in .csv, or give the format: {', '.join(writable)}.")
+    return FORMATS[name]
+
+
+def _of_file(file: NamedFile) -> str:
+    suffix = file.path.suffix.lower()
+    if suffix in _NOT_LABELS:
+        raise file.error(_NOT_LABELS[suffix])
+    if suffix in images.SUFFIXES:
+        if "mask" not in str(file.path.absolute()).lower():
+            raise file.error("this is a picture, and labels are needed here. If it is a mask, add ::format=masks.")
+        return "masks"
+    if suffix == ".json":
+        limits.check_file(file.path, limits.DOCUMENT_BYTES)
+        return "coco" if b'"image_id"' in file.path.read_bytes() else "labelme"
+    return _BY_SUFFIX.get(suffix) or _of_table(file.path)
+
+
+def _of_table(path: Path) -> str:
+    from ossa.formats.tables import top_rows
+
+    for heading in top_rows(path):
+        cells = [cell.lower() for cell in heading.cells]
+        if {"file", "name"} <= set(cells):
+            break
+        if "bodyparts" in cells[:2]:
+            return "deeplabcut"
+        if cells[0].startswith("n_points"):
+            return "pts"
+        if columns := [found for cell in cells if (found := CAMERA_COLUMN.fullmatch(cell))]:
+            theirs = all(found[2] or found[4] in "uv" or re.fullmatch(r"pt\d+", found[1]) for found in columns)
+            return "dltdv" if theirs or "xypts" in path.name.lower() else "xmalab"
+        if [cell[-2:] for cell in cells if cell][-3:] == ["_x", "_y", "_z"]:
+            raise NamedFile(path).error("it holds 3-D points, and points in pictures are needed here.")
+    return "dltdv" if path.name.lower().endswith("xypts.tsv") else "points"
+
+
+def _of_folder(file: NamedFile, name: str) -> tuple[Format, list[Path]]:
+    found: dict[str, list[Path]] = defaultdict(list)
+    for path in sorted(file.path.rglob("*"), key=natural_key) if name != "masks" else ():
+        below = path.relative_to(file.path).parts
+        # DeepLabCut keeps merged copies of its labels under training-datasets.
+        if not any(part.startswith((".", "__MACOSX", "training-datasets")) for part in below):
+            for kind, pattern in _IN_FOLDERS.items():
+                if re.fullmatch(pattern, path.name.lower()):
+                    found[kind].append(path)
+    if name == "masks" or (not name and not found and "mask" in file.path.resolve().name.lower()):
+        return FORMATS["masks"], [file.path]
+    if not name and len(found) > 1:
+        raise file.error(f"this folder has labels of several kinds. Add ::format={' or '.join(found)}.")
+    name = name or next(iter(found), "")
+    if not (paths := found["pts" if name == "bonefinder" else name]):
+        raise file.error("no label files were found in this folder. Name the file, or add ::format=masks for masks.")
+    return FORMATS[name], paths
