@@ -105,7 +105,7 @@ def parse_views(arguments: Iterable[PathLike]) -> dict[str, Path]:
 def split_view(argument: PathLike) -> tuple[str, Path]:
     """One `[VIEW=]VIDEO` argument as its view, or "", and its path. A file whose own name holds "=" stays whole."""
     view, sign, file = os.fspath(argument).partition("=")
-    if not sign or re.search(r"[/\\]", view) or Path(argument).exists():
+    if not sign or re.search(r"[/\\]|::", view) or Path(argument).exists():
         return "", Path(argument)
     if not file:
         raise InputError(f"'{view}=' names no video. Write it as {view}=VIDEO, without spaces.")
