@@ -1,5 +1,6 @@
 """One piece of work, and how it can end."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -31,7 +32,9 @@ def attempt(work: Work, task: Task) -> Any:
     try:
         return work(task.argument)
     except InputError as problem:
-        return Failure(task.name, str(problem).removeprefix(f"{task.name}: "))
+        return Failure(
+            task.name, re.sub(f"^{re.escape(task.name)} ", "it ", str(problem).removeprefix(f"{task.name}: "))
+        )
     except Exception as problem:
         if isinstance(problem, OSError) and problem.errno in NO_ROOM:
             raise

@@ -59,8 +59,9 @@ class FitReport:
         page.facts(counts | {"Pictures with no result": len(left_out)})
         page.text(
             "Click a picture to enlarge it. error90 is the distance within which the truth lies nine times in ten; "
-            "a ring about a landmark shows it. White lines are joint space widths, and the numbers are the least."
+            "a ring about a landmark shows it. White lines are joint space widths, and each compartment's least has its number."
         )
+        page.key(self._names)
         if self._flags:
             self._add_flagged(page)
         if left_out:

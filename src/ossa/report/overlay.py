@@ -21,6 +21,7 @@ Mark: TypeAlias = tuple[Floats, str]  # a line (2, 2) in the picture, and its te
 FRACTION_BITS = 4  # OpenCV draws between pixels in fixed point
 MARGIN = 0.2  # of the object's size, shown on each side of it
 WHITE = (255, 255, 255)
+BRIGHTEST = 210  # of a picture's greys, so that lines show on bone
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class Window:
 
     def cut(self, pixels: Image) -> Image:
         crop = pixels[self.start[1] : self.stop[1], self.start[0] : self.stop[0]]
-        return cv2.resize(crop, self.size, interpolation=cv2.INTER_AREA if self.zoom.max() < 1 else cv2.INTER_LINEAR)
+        return cv2.resize(crop, self.size, interpolation=cv2.INTER_AREA if self.zoom.max() < 0.5 else cv2.INTER_LINEAR)
 
 
 def grey_range(pixels: Image) -> tuple[float, float]:
@@ -66,7 +67,7 @@ def grey_range(pixels: Image) -> tuple[float, float]:
 
 def canvas_of(pixels: Image, greys: tuple[float, float]) -> Image:
     """An RGB picture to draw on."""
-    gain = 255 / (greys[1] - greys[0])
+    gain = BRIGHTEST / (greys[1] - greys[0])
     levels = cv2.addWeighted(pixels, gain, pixels, 0, -gain * greys[0], dtype=cv2.CV_8U)
     return cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
 
@@ -115,13 +116,22 @@ def overlay_jpeg(
     if np.prod(np.subtract(window.stop, window.start)) < picture.pixels.size / 3:
         _draw_inset(canvas, window, picture)
     lines = [(window.place(np.asarray(line, float)), text) for line, text in marks]
-    cv2.polylines(canvas, [_fixed(line) for line, _ in lines], False, WHITE, 1, cv2.LINE_AA, FRACTION_BITS)
+    for line, text in lines:
+        cv2.polylines(canvas, [_fixed(line)], False, WHITE, 2 if text else 1, cv2.LINE_AA, FRACTION_BITS)
     lettered = PillowImage.fromarray(canvas)
     for line, text in lines:
-        x, y = line[line[:, 1].argmax()]
-        ImageDraw.Draw(lettered).text((x, y + 8), text, WHITE, font(size // 28), "ma", stroke_width=2, stroke_fill=0)
+        if text:
+            _letter(lettered, line[line[:, 1].argmax()], text, size // 24)
     options = (cv2.IMWRITE_JPEG_QUALITY, 72, cv2.IMWRITE_JPEG_OPTIMIZE, 1)
     return cv2.imencode(".jpg", np.asarray(lettered)[..., ::-1], options)[1].tobytes()
+
+
+def _letter(image: PillowImage.Image, above: Floats, text: str, size: int) -> None:
+    """White on black, below the point `above` and within the image."""
+    pen, width = ImageDraw.Draw(image), font(size).getlength(text) + 8
+    x, y = np.clip(above + np.array([-width / 2, size / 2]), 0, [image.width - width, image.height - 1.3 * size])
+    pen.rounded_rectangle((x, y, x + width, y + 1.3 * size), 4, "black")
+    pen.text((x + 4, y + 1), text, WHITE, font(size))
 
 
 def _draw_inset(canvas: Image, window: Window, picture: Picture) -> None:

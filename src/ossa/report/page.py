@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ossa.files import PathLike, replacing
-from ossa.report.palette import COLOURS
+from ossa.report.palette import BRIGHT, COLOURS
 from ossa.version import __version__
 
 STYLE: dict[Any, Any] = {
@@ -96,6 +97,10 @@ class Page:
         stem += f"-{len(self._figures)}" if stem in self._figures else ""
         self._figures[stem] = drawing.getvalue()
         self._blocks.append({"kind": "figure", "name": stem, "caption": caption, "picture": drawing.getvalue()})
+
+    def key(self, names: Iterable[str]) -> None:
+        """Which colour each name has in the overlays."""
+        self._blocks.append({"kind": "key", "colours": list(zip(names, cycle(BRIGHT)))})
 
     def gallery(self, cards: Iterable[Card]) -> None:
         self._blocks.append({"kind": "gallery", "cards": list(cards)})

@@ -9,7 +9,9 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
+from ossa.arrays import Floats
 from ossa.errors import InputError
 from ossa.files import PathLike
 from ossa.formats.media import Media
@@ -125,6 +127,7 @@ def write_track_report(
 def _add_course(page: Page, course: Course, media: Media, prefix: str) -> None:
     page.heading(f"{prefix}Least certain frames")
     page.text("Click a picture to enlarge it. The truth lies within a landmark's ring, error90, nine times in ten.")
+    page.key(course.names)
     page.gallery(_card(annotation, list(course.names), media) for annotation in course.worst)
     named = list(dict.fromkeys(quantity for (_, quantity), lines in course.lines.items() if "" not in lines))
     measured = list(dict.fromkeys(quantity for _, quantity in course.lines if quantity not in named))
@@ -155,7 +158,8 @@ def _add_plots(page: Page, course: Course, title: str, quantities: Sequence[str]
         legend = {}
         for (row, column), axes in np.ndenumerate(grid):
             for name, pairs in course.lines.get((views[column], quantities[row]), {}).items():
-                legend[name] = _plot(axes, np.array(pairs).reshape(-1, 2), names.index(name) if name else 0)
+                number, angle = names.index(name) if name else 0, quantities[row].endswith("(deg)")
+                legend[name] = _plot(axes, np.array(pairs).reshape(-1, 2), number, angle=angle)
             _mark_frames(axes, course, views[column])
             axes.set(ylabel=quantities[row], title=views[column] if row == 0 else "")
             axes.set_xlabel("frame" if row == len(quantities) - 1 else "")
@@ -164,8 +168,10 @@ def _add_plots(page: Page, course: Course, title: str, quantities: Sequence[str]
             figure.legend(legend.values(), legend.keys(), loc="outside right upper", ncols=1 + len(legend) // 30)
 
 
-def _plot(axes: Axes, pairs: np.ndarray, number: int) -> object:
-    broken = np.insert(pairs, np.flatnonzero(np.diff(pairs[:, 0]) > 1) + 1, np.nan, axis=0)  # no line across a gap
+def _plot(axes: Axes, pairs: Floats, number: int, *, angle: bool) -> Line2D:
+    frames, changes = np.diff(pairs, axis=0).T
+    breaks = (frames > 1) | (angle & (np.abs(changes) > 180))  # no line across a gap, or where an angle wraps round
+    broken = np.insert(pairs, np.flatnonzero(breaks) + 1, np.nan, axis=0)
     dash, colour = divmod(number, len(COLOURS))
     rasterized = len(pairs) > LONGEST_VECTOR_LINE
     return axes.plot(*broken.T, color=COLOURS[colour], linestyle=DASHES[dash % len(DASHES)], rasterized=rasterized)[0]

@@ -64,8 +64,7 @@ def write_overlay_video(annotations: Iterable[Annotation], path: PathLike, *, me
     if (first := next(frames, None)) is None:
         raise InputError(f"{path}: there are no tracked frames to show.")
     with replacing(path) as scratch, av.open(str(scratch), "w") as file:
-        stream = file.add_stream("libx264", FRAME_RATE, {"preset": "veryfast", "crf": "23"})
-        assert isinstance(stream, av.VideoStream)
+        stream = file.add_stream("h264", FRAME_RATE, {"preset": "ultrafast", "crf": "25"})
         stream.height, stream.width, stream.pix_fmt = first.shape[0], first.shape[1], "yuv420p"
         for number, pixels in enumerate(chain([first], frames)):
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
