@@ -8,6 +8,8 @@ import typer
 from ossa.errors import InputError
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the result.")]
+Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write the results in.")]
+Info = Annotated[Path | None, typer.Option(metavar="FILE.csv", help="A row per picture: subject, side, pixel size.")]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", help="Worker processes on this machine.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page to check by eye.")]

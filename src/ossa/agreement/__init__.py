@@ -1,0 +1,1 @@
+"""Agreement between label sets, whoever or whatever made them. Nothing here knows of a model."""

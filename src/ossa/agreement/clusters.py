@@ -1,0 +1,96 @@
+"""What may be taken as independent: subjects, recordings, strides or blocks of time, and never single frames."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ossa.agreement.verdict import FEWEST_CLUSTERS
+from ossa.arrays import Ints
+from ossa.errors import InputError
+from ossa.formats.tables import read_table
+from ossa.stats.serial import correlation_time
+
+MEMORIES_PER_BLOCK = 5  # correlation times; shorter blocks give intervals that are too narrow
+FEWEST_BLOCKS, MOST_BLOCKS = 3, 12  # more would gain little, and trust the estimate of the memory too far
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    members: Ints  # each object's cluster
+    what: str  # as a sentence names them: "12 subjects"
+    caveat: str = ""
+
+
+def cluster(
+    objects: pd.DataFrame,
+    memory: Callable[[], float],
+    *,
+    block: int | None = None,
+    strides: Mapping[str, Ints] | None = None,
+) -> Clusters:
+    """Group objects, which have a `subject`, `recording` and `frame`. `memory` gives the correlation time in frames.
+
+    Subjects are used unless the pictures are video of too few of them, or blocks or strides are asked for.
+    """
+    if objects["frame"].isna().any():
+        if block is not None or strides is not None:
+            raise InputError("Blocks and strides are for video, and these labels include stills.")
+        return _numbered([objects["subject"]], "subjects")
+    few = "They describe the subjects filmed here, not others like them."
+    if strides is not None:
+        return _numbered([objects["recording"], _stride_numbers(objects, strides)], "strides", few)
+    frames = objects.groupby("recording")["frame"]
+    since_start, lengths = objects["frame"] - frames.transform("min"), frames.max() - frames.min() + 1
+    if block is not None:
+        if block <= np.median(np.diff(np.unique(objects["frame"]), prepend=-1)):
+            raise InputError(f"Blocks of {block} would resample single frames. Make them a stride long, or longer.")
+        return _numbered([objects["recording"], since_start // block], f"blocks of {block} frames", few)
+    if objects["subject"].nunique() >= FEWEST_CLUSTERS:
+        named = (objects["subject"] != objects["recording"]).any()
+        return _numbered([objects["subject"]], "subjects" if named else "recordings")
+    wanted = np.clip(lengths.sum() // (MEMORIES_PER_BLOCK * memory()), FEWEST_BLOCKS, MOST_BLOCKS)
+    counts = (wanted * lengths / lengths.sum()).round().clip(lower=1)
+    number = since_start * objects["recording"].map(counts) // objects["recording"].map(lengths)
+    return _numbered([objects["recording"], number], f"blocks of about {lengths.sum() / counts.sum():.0f} frames", few)
+
+
+def memory_in_frames(series: pd.DataFrame) -> float:
+    """The longest correlation time among kinds of series, each kind judged by the median of its series.
+
+    `series` has a `value` for each `kind`, `pair`, `recording` and `frame`.
+    """
+    times: dict[object, list[float]] = {}
+    instants = series.groupby(["kind", "pair", "recording", "frame"], observed=True)["value"].mean()
+    for (kind, _), one in instants.groupby(level=["kind", "pair"], observed=True):
+        runs = [run for _, run in one.groupby(level="recording", observed=True)]
+        steps = np.concatenate([np.diff(run.index.get_level_values("frame")) for run in runs])
+        if len(steps):
+            times.setdefault(kind, []).append(correlation_time([run.to_numpy() for run in runs]) * np.median(steps))
+    return float(max(map(np.median, times.values()), default=1))
+
+
+def read_strides(path: Path) -> dict[str, Ints]:
+    """The frames at which strides begin, by recording; under "" if the table names none."""
+    table = read_table(path, ["frame"], ["frame"]).dropna(subset="frame")
+    recordings = table["recording"] if "recording" in table else pd.Series("", table.index)
+    return {str(name): np.sort(frames.to_numpy(int)) for name, frames in table["frame"].groupby(recordings)}
+
+
+def _stride_numbers(objects: pd.DataFrame, strides: Mapping[str, Ints]) -> pd.Series:
+    groups = objects.groupby("recording")["frame"]
+    numbers = pd.Series(0, objects.index)
+    for recording, frames in groups:
+        names = [str(recording), Path(str(recording)).name] + [""] * (groups.ngroups == 1)
+        starts = next((strides[name] for name in names if name in strides), None)
+        if starts is None:
+            raise InputError(f"The table of strides has no row whose recording is '{names[1]}'.")
+        numbers[frames.index] = np.searchsorted(starts, frames.to_numpy(int), side="right")
+    return numbers
+
+
+def _numbered(keys: Sequence[pd.Series], plural: str, caveat: str = "") -> Clusters:
+    members = keys[0].groupby(list(keys)).ngroup().to_numpy()
+    return Clusters(members, f"{members.max() + 1} {plural}", caveat)

@@ -1,0 +1,147 @@
+"""Everything that is said of some label sets: the tables, the verdict and how they were made."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ossa.agreement import differences, summaries, verdict
+from ossa.agreement.checks import check_coordinates, check_names
+from ossa.agreement.clusters import cluster, memory_in_frames
+from ossa.agreement.distances import pair_distances
+from ossa.agreement.facts import facts_of, place_table
+from ossa.agreement.label_sets import MODELS, LabelSet, Pair, all_pairs
+from ossa.agreement.matching import Matched, match_sets
+from ossa.agreement.wording import methods_paragraph, notes_on
+from ossa.arrays import Ints
+from ossa.errors import InputError
+from ossa.formats.media import Media
+from ossa.measurement.info import InfoSource
+from ossa.measurement.spec import Spec, default_spec
+
+MOST_SETS = 100
+PLACE = ["file", "frame", "view", "instance"]
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    info: InfoSource | None = None
+    spec: Spec | None = None
+    margins: Mapping[str, verdict.Margin] = field(default_factory=dict)
+    block: int | None = None
+    strides: Mapping[str, Ints] | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` and `study` return. Each table is also saved under its name, as CSV."""
+
+    verdict: str  # a line for each model, or group of models
+    notes: tuple[str, ...]  # what a reader should know before trusting it
+    methods: str
+    resampled: str
+    sets: pd.DataFrame
+    pairs: pd.DataFrame
+    landmarks: pd.DataFrame
+    classes: pd.DataFrame
+    class_landmarks: pd.DataFrame
+    distances: pd.DataFrame
+    differences: pd.DataFrame  # this and the next three are empty if nothing is measured
+    measures: pd.DataFrame
+    measure_classes: pd.DataFrame
+    reliability: pd.DataFrame
+    verdicts: pd.DataFrame
+    report: Path | None = None
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.sets)} label sets. {self.verdict}>"
+
+
+def lined_up(sets: Sequence[LabelSet]) -> tuple[Matched, list[str]]:
+    """The sets matched object by object, once they have been checked against each other, with notes on their names."""
+    if not 2 <= len(sets) <= MOST_SETS:
+        raise InputError(f"A comparison takes from 2 to {MOST_SETS} label sets, not {len(sets)}.")
+    notes = check_names(sets)
+    matched = match_sets(sets)
+    for pair in all_pairs(sets):
+        check_coordinates(pair, matched.objects)
+    return matched, notes
+
+
+def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Comparison:
+    matched, notes = lined_up(sets)
+    facts = facts_of([*matched.places, *matched.left_out], options.info, media)
+    pairs, objects = all_pairs(sets), place_table(matched.places, facts)
+    oriented = [pair.reference_last() for pair in pairs]
+
+    steps = np.array([facts.scales[place.file].step for place in matched.places])
+    gaps = pair_distances(pairs, matched.objects, steps)
+    if gaps.empty:
+        raise InputError("The label sets share pictures and names, but never the same name in the same picture.")
+    spec = options.spec or default_spec({name for labelled in sets for name in labelled.labels.names})
+    readings = differences.take_readings(sets, matched, facts, spec)
+    tables = [differences.pair_differences(own, oriented) for own in readings]
+    signed = {own: table for own, table in zip(readings, tables, strict=True) if not table.empty}
+    if options.spec and not signed:
+        raise InputError("Nothing in the spec can be measured in two of the sets. `ossa measure` on one says why.")
+
+    def memory() -> float:
+        series = [gaps.assign(kind=verdict.DISTANCE, value=gaps["size"])]
+        series += [table.assign(kind=own.measure, value=table["difference"]) for own, table in signed.items()]
+        return _memory(pd.concat(series).join(objects[["recording", "frame"]], on="object"), pairs)
+
+    clusters = cluster(objects, memory, block=options.block, strides=options.strides)
+    places = objects[PLACE].assign(cluster=clusters.members)
+    gaps = gaps.join(places, on="object")
+    signed = {own: table.join(places, on="object") for own, table in signed.items()}
+
+    verdicts = _verdicts(gaps, signed, pairs, facts.unit, options.margins)
+    by_pair, by_class = summaries.by_pair(gaps, pairs), summaries.by_class(gaps, pairs)
+    long = gaps.rename(columns={"size": "distance"})[["pair", *PLACE, "name", "distance", "dx", "dy", "cluster"]]
+    values = ["pair", *PLACE, "measure", "value_a", "value_b", "difference", "unit", "cluster"]
+    notes += notes_on(sets, by_pair, matched, facts)
+    notes += [f"Intervals resample {clusters.what}. {clusters.caveat}"] * bool(clusters.caveat)
+    headlines = verdicts["sentence"][verdicts["headline"] & (verdicts["quantity"] == verdict.DISTANCE)]
+    return Comparison(
+        verdict="\n".join(headlines) or "No set is marked as a model's, so there is no verdict.",
+        notes=tuple(notes),
+        methods=methods_paragraph(sets, matched, clusters.what, by_class, facts.unit, list(signed), verdicts),
+        resampled=clusters.what,
+        sets=pd.DataFrame(labelled.columns() for labelled in sets),
+        pairs=by_pair.assign(unit=facts.unit),
+        landmarks=summaries.by_pair_and_landmark(gaps, pairs).assign(unit=facts.unit),
+        classes=by_class.assign(unit=facts.unit),
+        class_landmarks=summaries.by_class_and_landmark(gaps, pairs).assign(unit=facts.unit),
+        distances=summaries.with_pairs_named(long.assign(unit=facts.unit), pairs),
+        differences=summaries.with_pairs_named(pd.concat(signed.values(), ignore_index=True)[values], oriented)
+        if signed
+        else pd.DataFrame(),
+        measures=pd.DataFrame(row for table in signed.values() for row in differences.by_pair(table, oriented)),
+        measure_classes=pd.DataFrame(row for table in signed.values() for row in differences.by_class(table, oriented)),
+        reliability=pd.DataFrame(row for own in signed for row in differences.by_panel(own, clusters.members)),
+        verdicts=verdicts,
+    )
+
+
+def _memory(series: pd.DataFrame, pairs: Sequence[Pair]) -> float:
+    """Judged apart for people and for models against people. Pairs of models count only if there are no others."""
+    parties = np.array([pair.parties for pair in pairs])[series["pair"]]
+    series = series.assign(kind=series["kind"] + parties)
+    return memory_in_frames(series if (parties == MODELS).all() else series[parties != MODELS])
+
+
+def _verdicts(
+    gaps: pd.DataFrame,
+    signed: Mapping[differences.Readings, pd.DataFrame],
+    pairs: Sequence[Pair],
+    unit: str,
+    given: Mapping[str, verdict.Margin],
+) -> pd.DataFrame:
+    margins = verdict.margins_for(given, [verdict.DISTANCE, *(own.measure for own in signed)])
+    rows = list(verdict.verdicts(gaps, pairs, verdict.DISTANCE, unit, margins[verdict.DISTANCE]))
+    for own, table in signed.items():
+        sizes = table.assign(item=table["object"], size=table["difference"].abs())
+        rows += verdict.verdicts(sizes, pairs, own.measure, own.unit, margins[own.measure])
+    return pd.DataFrame(rows, columns=verdict.COLUMNS).astype({"headline": bool})

@@ -1,0 +1,121 @@
+"""Signed differences of angles and widths: bias, limits of agreement, ICC and the smallest detectable change."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ossa.agreement.facts import Facts
+from ossa.agreement.label_sets import LabelSet, Pair, classes_of
+from ossa.agreement.matching import Matched
+from ossa.arrays import Floats, Ints
+from ossa.measurement import measure_annotation
+from ossa.measurement.kinematics import wrapped
+from ossa.measurement.spec import Spec
+from ossa.progress import steps
+from ossa.stats.intervals import Estimate
+from ossa.stats.reliability import detectable_change, intraclass_correlation, limits_of_agreement
+
+DEGREES = "deg"
+ICC_FORM = "ICC(2,1): two-way random effects, absolute agreement, single reading"
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """One measure, as each set gives it for each object; NaN where it does not."""
+
+    measure: str
+    unit: str
+    values: dict[LabelSet, Floats]
+
+    def table(self, sets: Sequence[LabelSet]) -> tuple[Ints, Floats]:
+        """The objects that all these sets measure, and their readings (objects, sets), with angles unwrapped."""
+        values = np.column_stack([self.values[labelled] for labelled in sets])
+        objects = np.flatnonzero(np.isfinite(values).all(axis=1))
+        values = values[objects]
+        if self.unit == DEGREES and len(objects):
+            usual = np.angle(np.exp(1j * np.radians(values)).sum(), deg=True)
+            last = usual + wrapped(values[:, -1:] - usual)
+            values = last + wrapped(values - last)
+        return objects, values
+
+
+def take_readings(sets: Sequence[LabelSet], matched: Matched, facts: Facts, spec: Spec) -> list[Readings]:
+    """Measure every set's objects. A measure that is made in several views is a separate one in each."""
+    found: dict[tuple[str, str], Readings] = {}
+    objects = enumerate(zip(matched.places, matched.objects, strict=True))
+    for number, (place, marked) in steps(objects, "Measuring", len(matched.places)):
+        info, scale = facts.info[place.file], facts.scales[place.file]
+        side = info.side if info.side in ("left", "right") else place.side
+        for labelled, annotation in marked.items():
+            placed = replace(annotation, view=place.view, side=side)
+            for each in measure_annotation(placed, spec, scale, flipped=info.flipped):
+                if np.isfinite(each.value):
+                    if (key := (each.name, place.view)) not in found:
+                        blank = {one: np.full(len(matched.places), np.nan) for one in sets}
+                        found[key] = Readings(each.name, each.unit, blank)
+                    found[key].values[labelled][number] = each.value
+    views = Counter(name for name, _ in found)
+    return [replace(own, measure=f"{name} ({view})") if views[name] > 1 else own for (name, view), own in found.items()]
+
+
+def pair_differences(readings: Readings, pairs: Sequence[Pair]) -> pd.DataFrame:
+    """A row for each pair and object that both measure. The `difference` is a minus b."""
+    tables = []
+    for position, pair in enumerate(pairs):
+        objects, values = readings.table([pair.a, pair.b])
+        a, b = values.T
+        columns = {"pair": position, "object": objects, "measure": readings.measure, "value_a": a, "value_b": b}
+        tables.append(pd.DataFrame(columns | {"difference": a - b, "unit": readings.unit}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def by_pair(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]:
+    for position, own in differences.groupby("pair").indices.items():
+        rows = differences.iloc[own]
+        values, clusters = rows[["value_a", "value_b"]].to_numpy(), rows["cluster"].to_numpy()
+        yield pairs[position].columns() | _limits(rows) | _reliability(values, clusters)  # type: ignore[call-overload]
+
+
+def by_class(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]:
+    """Pooled over each class. Between peers both orders count, so there is no bias and the limits are symmetric."""
+    for (parties, relation), members in classes_of(pairs).items():
+        rows = differences[differences["pair"].isin(members)]
+        if not rows.empty:
+            change = detectable_change(rows[["value_a", "value_b"]].to_numpy(), rows["cluster"].to_numpy())
+            row = {"parties": parties, "relation": relation, "pairs": rows["pair"].nunique()} | _limits(rows)
+            if pairs[members[0]].peers:
+                row |= Estimate().columns("bias") | {"sd": np.sqrt((rows["difference"] ** 2).mean())}
+                row |= Estimate(-change.value, -change.high, -change.low).columns("lower") | change.columns("upper")
+            yield row | change.columns("sdc")
+
+
+def by_panel(readings: Readings, clusters: Ints) -> Iterator[dict]:
+    """Reliability across several sets at once: one of each person, one of each expert, and each person's repeats."""
+    repeats: dict[str, list[LabelSet]] = {}
+    for labelled in readings.values:
+        if not labelled.is_model:
+            repeats.setdefault(labelled.person, []).append(labelled)
+    people = [own[0] for own in repeats.values()]
+    experts = [labelled for labelled in people if not labelled.novice]
+    panels = {"between people": people, "between experts": experts if len(experts) < len(people) else []}
+    for panel, sets in (panels | {f"repeats of {person}": own for person, own in repeats.items()}).items():
+        if len(sets) > 1:
+            objects, values = readings.table(sets)
+            row = {"measure": readings.measure, "unit": readings.unit, "panel": panel, "n": len(objects)}
+            yield row | _reliability(values, clusters[objects]) | {"sets": "; ".join(s.title for s in sets)}
+
+
+def _limits(rows: pd.DataFrame) -> dict:
+    limits = limits_of_agreement(rows["difference"].to_numpy(), rows["cluster"].to_numpy())
+    row = {"measure": rows["measure"].iloc[0], "unit": rows["unit"].iloc[0], "n": len(rows)}
+    row |= limits.bias.columns("bias") | {"sd": limits.sd}
+    return row | limits.lower.columns("lower") | limits.upper.columns("upper")
+
+
+def _reliability(values: Floats, clusters: Ints) -> dict:
+    row: dict = intraclass_correlation(values, clusters).columns("icc") | {"icc_form": "ICC(2,1)"}
+    row["icc_consistency"] = intraclass_correlation(values, clusters, absolute=False).value
+    return row | detectable_change(values, clusters).columns("sdc")

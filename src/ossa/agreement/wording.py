@@ -1,0 +1,94 @@
+"""The methods paragraph of a comparison, and its warnings."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from ossa.agreement.differences import ICC_FORM, Readings
+from ossa.agreement.facts import Facts
+from ossa.agreement.label_sets import MODELS, OWN_TRAINER, LabelSet
+from ossa.agreement.matching import Matched, instant_of
+from ossa.agreement.verdict import DISTANCE
+from ossa.version import __version__
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def notes_on(sets: Sequence[LabelSet], pairs: pd.DataFrame, matched: Matched, facts: Facts) -> Iterator[str]:
+    yield from facts.notes
+    apart = pairs[pairs["n"] == 0]
+    if not apart.empty:
+        listed = "; ".join(apart["a"][:5] + " and " + apart["b"][:5])
+        more = "; and others" if len(apart) > 5 else ""
+        yield f"{counted(len(apart), 'pair has', 'pairs have')} nothing in common: {listed}{more}."
+    for _, pair in pairs[pairs["max"] == 0].head(5).iterrows():
+        yield f"{pair['a']} and {pair['b']} are identical wherever both are labelled. Is one a copy of the other?"
+    seen = {facts.subjects[place.file] for place in matched.left_out if place.frame is None}
+    if known := [facts.names[place.file] for place in matched.places if facts.subjects[place.file] in seen]:
+        yield f"A model learned from other pictures of the subjects of some, such as {known[0]}, which flatters it."
+    if unknown := [labelled.title for labelled in sets if labelled.is_model and labelled.training is None]:
+        yield (
+            f"Nothing says what {', '.join(unknown)} learned from, so no picture is left out on that account. If it "
+            "learned from any of these, say so under trained_on in the raters table."
+        )
+
+
+def methods_paragraph(
+    sets: Sequence[LabelSet],
+    matched: Matched,
+    resampled: str,
+    classes: pd.DataFrame,
+    unit: str,
+    readings: Sequence[Readings],
+    verdicts: pd.DataFrame,
+) -> str:
+    people = {labelled.person: labelled.novice for labelled in sets if not labelled.is_model}
+    models = sum(labelled.is_model for labelled in sets)
+    novices = sum(people.values())
+    counts = {"expert": len(people) - novices, "novice": novices, "model": models}
+    makers = [counted(count, who) for who, count in counts.items() if count]
+    noun = "picture" if matched.places[0].frame is None else "frame"
+    kinds = {shape.kind for marked in matched.objects for annotation in marked.values() for shape in annotation.shapes}
+    sentences = [
+        f"With ossa {__version__} we compared {len(sets)} label sets (from {', '.join(makers)}) in "
+        f"{counted(classes['pairs'].sum(), 'pair')}, each on whatever both had labelled in "
+        f"{counted(len(set(map(instant_of, matched.places))), noun)}."
+    ]
+    if matched.left_out:
+        trained = counted(len(set(map(instant_of, matched.left_out))), noun)
+        sentences.append(f"A further {trained}, used in training, entered no comparison.")
+    if (classes["relation"] == OWN_TRAINER).any():
+        sentences.append("A model and the set that it was trained on were treated as a class apart.")
+    if "point" in kinds:
+        sentences.append("Landmarks were compared by Euclidean distance.")
+    if kinds - {"point"}:
+        sentences.append("Contours were compared by the mean distance from each to the other, over 200 even samples.")
+    if readings:
+        sentences.append(
+            f"For {', '.join(own.measure for own in readings)} we report the bias, the 95% limits of agreement (bias "
+            f"± 1.96 SD), the {ICC_FORM.replace(': ', ' (')}), and the smallest detectable change (1.96 √2 times the "
+            "standard error of measurement for agreement)."
+        )
+    sentences.append(
+        f"Intervals are 95% jackknife intervals over {resampled}, using Student's t with a correction for skewness; "
+        "they treat these raters as fixed."
+    )
+    results = [
+        f"{row['mean']:.2f} {unit}{interval(row, 'mean')} between {row['parties']} ({row['relation']})"
+        for _, row in classes[(classes["n"] > 0) & (classes["parties"] != MODELS)].iterrows()
+    ]
+    sentences += [f"The mean distance was {'; '.join(results)}."] * bool(results)
+    judged = verdicts[verdicts["headline"] & (verdicts["quantity"] == DISTANCE) & (verdicts["n"] > 0)]
+    if not judged.empty:
+        sentences.append(
+            "A model was judged within the margin if the whole interval for its mean distance from people lay below "
+            f"the mean distance {judged['yardstick'].iloc[0]} on the same items plus {judged['margin'].iloc[0]}."
+        )
+    return " ".join([*sentences, *judged["sentence"]])
+
+
+def interval(row: pd.Series, name: str) -> str:
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    return f" (95% interval {low:.2f} to {high:.2f})" if pd.notna(low) else ""

@@ -1,0 +1,68 @@
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ossa.agreement.clusters import read_strides
+from ossa.agreement.comparison import Comparison, Options, compare_sets
+from ossa.agreement.raters_table import described, split_by_rater, titles_for
+from ossa.agreement.verdict import MarginSource, read_margins
+from ossa.api.findings import output_folder, save_findings
+from ossa.files import PathLike
+from ossa.formats import LabelSource, read_labels
+from ossa.formats.media import Media
+from ossa.labels import Labels
+from ossa.measurement.info import InfoSource
+from ossa.measurement.spec import read_spec
+from ossa.report.agreement import write_agreement_report
+
+
+def compare(
+    sets: Iterable[LabelSource] | Mapping[str, LabelSource],
+    output: PathLike | None = None,
+    *,
+    raters: PathLike | None = None,
+    info: InfoSource | None = None,
+    spec: PathLike | Mapping[str, object] | None = None,
+    margin: MarginSource | None = None,
+    block: int | None = None,
+    strides: PathLike | None = None,
+) -> Comparison:
+    """Say how well two or more label sets agree, and write the tables and a report in the folder `output`.
+
+    `sets` is a list of files or `Labels`, or a mapping from titles to those. `raters` is a table that says who made
+    each. `info` gives subjects and pixel sizes, and `spec` the angles and widths. `margin` is how much more than the
+    people a model may disagree: "25%" unless given, or an amount, or a mapping from "distance" or a measure to either.
+    For video, intervals resample each `block` of that many frames, or the `strides` whose first frames a table lists.
+    """
+    sources = _titled(sets)
+    folder = output_folder(output, [*sources.values(), raters, info, strides], Comparison)
+    options = Options(
+        info,
+        None if spec is None else read_spec(spec),
+        read_margins(margin),
+        block,
+        None if strides is None else read_strides(Path(strides)),
+    )
+    labels: dict[str, Labels] = {}
+    for title, source in sources.items():
+        labels |= split_by_rater(title, read_labels(source))
+    label_sets = described(labels, None if raters is None else Path(raters))
+    return saved(compare_sets(label_sets, options, Media()), folder, "Agreement")
+
+
+def saved(comparison: Comparison, folder: Path | None, title: str) -> Comparison:
+    if folder is None:
+        return comparison
+    save_findings(comparison, folder)
+    write_agreement_report(comparison, folder / "report.html", title)
+    return replace(comparison, report=folder / "report.html")
+
+
+def _titled(sets: Iterable[LabelSource] | Mapping[str, LabelSource]) -> Mapping[str, LabelSource]:
+    if isinstance(sets, Mapping):
+        return sets
+    sources = [sets] if isinstance(sets, str | os.PathLike | Labels) else list(sets)
+    files = {place: Path(source) for place, source in enumerate(sources) if isinstance(source, str | os.PathLike)}
+    titles = dict(zip(files, titles_for(list(files.values())), strict=True))
+    return {titles.get(place, f"set {place + 1}"): source for place, source in enumerate(sources)}

@@ -1,0 +1,56 @@
+from collections.abc import Iterable, Mapping
+
+from ossa.agreement.facts import facts_of
+from ossa.api.findings import output_folder, save_findings
+from ossa.api.trials import trial_runner
+from ossa.arrays import Image
+from ossa.files import PathLike
+from ossa.formats import LabelSource, read_labels, write_labels
+from ossa.formats.media import Media
+from ossa.measurement.info import InfoSource
+from ossa.report.evaluation import write_evaluation_report
+from ossa.validation.crossing import cross
+from ossa.validation.evaluation import Evaluation, designed, evaluated
+from ossa.validation.examples import checked_examples, shape_curves
+from ossa.validation.grid import candidates_for
+
+
+def evaluate(
+    labels: LabelSource,
+    output: PathLike | None = None,
+    *,
+    arrays: Mapping[str, Image] | None = None,
+    info: InfoSource | None = None,
+    folds: int | str | None = None,
+    grid: Mapping[str, Iterable[object]] | None = None,
+    inner_folds: int = 3,
+    method: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+) -> Evaluation:
+    """Cross-validate a method on labelled stills or frames, and write the tables and a report in the folder `output`.
+
+    `folds` is a number, 5 unless given, or "loo" to leave out one subject at a time. Subjects and pixel sizes come
+    from `info`, and `seed` deals the subjects into folds. `grid` gives the values to try for any settings; choosing
+    the best is itself scored, by `inner_folds` folds within each fold, unless that is 0. The other options are as
+    for `train`. An interrupted run resumes where it stopped.
+    """
+    candidates = candidates_for(method, preset, settings or {}, grid or {})
+    folder = output_folder(output, [*(labels if isinstance(labels, list) else [labels]), info], Evaluation)
+    media = Media(arrays or {})
+    examples = checked_examples(read_labels(labels), media)
+    facts = facts_of(examples, info, media)
+    design = designed(examples, facts, candidates, folds, inner_folds, seed)
+    with trial_runner(folder, media, jobs, scheduler) as run:
+        evaluation = evaluated(cross(design, facts, run), facts)
+        best = next(each for each in candidates if each.choices == evaluation.best)
+        evaluation.shape_model = shape_curves(examples, media, best.recipe.settings)
+        if folder is not None:
+            evaluation.report = folder / "report.html"
+            save_findings(evaluation, folder)
+            write_labels(evaluation.predictions, folder / "predictions.csv")
+            write_evaluation_report(evaluation, evaluation.report, examples, media)
+    return evaluation

@@ -1,0 +1,39 @@
+"""Saving what `compare`, `study` and `evaluate` found."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ossa.errors import InputError
+from ossa.files import PathLike, replacing
+from ossa.formats.tables import write_table
+from ossa.labels import Labels
+
+
+def output_folder(output: PathLike | None, inputs: list[Any], findings: type) -> Path | None:
+    """The folder to write in, checked before the work begins so that no table of `findings` replaces an input."""
+    if output is None:
+        return None
+    folder = Path(output).resolve()
+    if folder.is_file():
+        raise InputError(f"{output} is a file. Give the name of a folder to write in.")
+    written = {folder / f"{field.name}.csv" for field in fields(findings) if field.type in (pd.DataFrame, Labels)}
+    for file in inputs:
+        if isinstance(file, str | Path) and Path(file).resolve() in written:
+            raise InputError(f"The results would replace {file}. Choose another folder for them.")
+    return folder
+
+
+def save_findings(findings: Any, folder: Path) -> None:
+    """Write each table of a dataclass as NAME.csv, and its `methods` paragraph as methods.txt."""
+    for field in fields(findings):
+        if isinstance(table := getattr(findings, field.name), pd.DataFrame):
+            path = folder / f"{field.name}.csv"
+            if not table.empty:
+                write_table(table.round(6), path)
+            elif path.exists():
+                write_table(table, path)  # so that an earlier run's figures are not taken for this one's
+    with replacing(folder / "methods.txt") as scratch:
+        scratch.write_text(findings.methods + "\n", encoding="utf-8")

@@ -1,0 +1,41 @@
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ossa.agreement.comparison import Comparison, compare_sets
+from ossa.api.compare import saved
+from ossa.api.findings import output_folder
+from ossa.api.trials import trial_runner
+from ossa.files import PathLike
+from ossa.formats import write_labels
+from ossa.formats.media import Media
+from ossa.validation.study import model_sets, study_trials
+from ossa.validation.study_file import read_study
+
+
+def study(
+    design: PathLike, output: PathLike | None = None, *, jobs: int = 1, scheduler: str | None = None
+) -> Comparison:
+    """Run the rater study that a TOML file describes, and write the tables and a report in the folder `output`.
+
+    A model is trained on the same few frames of each rater's each repeat. People and models are then compared on
+    the other frames. An interrupted study resumes where it stopped.
+    """
+    plan, media = read_study(Path(design)), Media()
+    folder = output_folder(output, plan.inputs, Comparison)
+    trials = study_trials(plan, media)
+    with trial_runner(folder, media, jobs, scheduler) as run:
+        models = model_sets(plan.sets, trials, run)
+        comparison = compare_sets([*plan.sets, *models], plan.options, media)
+        if folder is not None:
+            for number, model in enumerate(models, 1):
+                write_labels(
+                    model.labels, folder / "models" / (re.sub(r"\W+", "-", f"{number:02} {model.title}") + ".csv")
+                )
+        settings = ", ".join(f"{name}={value}" for name, value in asdict(plan.recipe.settings).items())
+        trained = ", ".join(dict.fromkeys(a.file.name if a.frame is None else str(a.frame) for a in trials[0].training))
+        opening = (
+            f"For each of {len(plan.sets)} label sets we trained one model ({plan.recipe.method}: {settings}) on that "
+            f"set's labels of the same pictures or frames ({trained}), and applied it to the rest."
+        )
+        return saved(replace(comparison, methods=f"{opening} {comparison.methods}"), folder, "Rater study")

@@ -1,0 +1,34 @@
+"""Running the trials of `evaluate` and `study`: on any number of workers, and resumably."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from ossa.batch import Failure, Task, file_stamp, fingerprint, resumable, run_tasks
+from ossa.formats.media import Media
+from ossa.validation.trials import Found, Runner, Trial, run_trial
+
+
+@contextmanager
+def trial_runner(folder: Path | None, media: Media, jobs: int, scheduler: str | None) -> Iterator[Runner]:
+    """Finished trials are kept in `folder` until the block succeeds.
+
+    Each is known by all that it depends on, so a run that resumes with a wider grid or corrected labels reuses
+    exactly those that still hold.
+    """
+    with resumable(folder and folder / "trials", "", Found) as journal:
+
+        def run(trials: Sequence[Trial]) -> Iterator[Found | str]:
+            arrays = fingerprint(dict(media.arrays)) if journal else ""
+            tasks = [Task(f"{trial.name} {_identity(trial) if journal else ''}{arrays}", trial) for trial in trials]
+            work = partial(run_trial, media)
+            for outcome in run_tasks(work, tasks, title="Models", jobs=jobs, scheduler=scheduler, journal=journal):
+                yield outcome.reason if isinstance(outcome, Failure) else outcome
+
+        yield run
+
+
+def _identity(trial: Trial) -> str:
+    files = dict.fromkeys(annotation.file for annotation in (*trial.training, *trial.pictures))
+    return fingerprint(trial, file_stamp(*files))

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ossa
+from ossa.cli.console import progress_bars, say
+from ossa.cli.options import Folder, Jobs, Scheduler
+
+
+def study(
+    design: Annotated[Path, typer.Argument(metavar="STUDY.toml", help="The raters, and the frames to train on.")],
+    output: Folder,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train a model for each rater and repeat, then compare them all."""
+    with progress_bars():
+        found = ossa.study(design, output, jobs=jobs, scheduler=scheduler)
+    for line in (*found.notes, found.verdict, f"The report is {output / 'report.html'}."):
+        say(line)

@@ -1,0 +1,34 @@
+"""What is done with all the examples together: checking them, and describing their shapes. No score depends on it."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from ossa.errors import InputError
+from ossa.formats.media import Media
+from ossa.labels import Labels
+from ossa.shape import ShapeSettings
+from ossa.shape.quality import shape_quality
+from ossa.training.examples import check_count, read_drawn, still_lesson
+from ossa.training.video import video_lesson, vouched_for
+
+
+def checked_examples(labels: Labels, media: Media) -> Labels:
+    """The annotations to score against. A fault in one is refused now, as it would fail every other fold."""
+    stills = {annotation.frame is None for annotation in labels}
+    if len(stills) > 1:
+        raise InputError("The labels mix stills with frames of video. Evaluate each apart.")
+    examples = Labels(a for a in labels if a.shapes) if True in stills else vouched_for(labels)
+    check_count(len(examples))
+    read_drawn(examples, media)
+    return examples
+
+
+def shape_curves(labels: Labels, media: Media, settings: ShapeSettings) -> pd.DataFrame:
+    """Compactness, generalisation and specificity of each view's shape model, by its number of modes."""
+    if labels[0].frame is None:
+        lesson = still_lesson(read_drawn(labels, media), settings)
+    else:
+        lesson = video_lesson(labels, media, settings)
+    views = lesson.views(lesson.examples, settings)
+    return pd.concat(pd.DataFrame({"view": view.name} | asdict(shape_quality(view.shape))) for view in views)

@@ -1,0 +1,47 @@
+"""Every combination of the values that some settings may take."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from ossa.errors import InputError
+from ossa.training.methods import Recipe, recipe_for
+
+MOST_CANDIDATES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    choices: dict[str, str]  # its place in the grid
+    recipe: Recipe
+
+    @property
+    def title(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.choices.items()) or self.recipe.method
+
+
+def candidates_for(
+    method: str | None, preset: str | None, settings: Mapping[str, object], grid: Mapping[str, Iterable[object] | str]
+) -> list[Candidate]:
+    """Each combination, already checked. `grid` may vary the `method` too. Values may come as one text with commas."""
+    axes = {name.replace("-", "_"): _values(name, values) for name, values in grid.items()}
+    fixed = {name.replace("-", "_") for name in settings} | ({"method"} if method else set())
+    if both := fixed & set(axes):
+        raise InputError(f"'{min(both)}' is both fixed and in the grid. Keep one of the two.")
+    if (count := prod(map(len, axes.values()))) > MOST_CANDIDATES:
+        raise InputError(f"The grid has {count:,} combinations, and the limit is {MOST_CANDIDATES:,}.")
+    candidates = []
+    for values in product(*axes.values()):
+        choices = dict(zip(axes, values, strict=True))
+        changes = {**settings, **choices}
+        chosen = changes.pop("method") if "method" in choices else method
+        candidates.append(Candidate(choices, recipe_for(chosen and str(chosen), preset, changes)))  # type: ignore[arg-type]
+    return candidates
+
+
+def _values(name: str, values: Iterable[object] | str) -> list[str]:
+    texts = [str(value).strip() for value in (values.split(",") if isinstance(values, str) else values)]
+    if not any(texts):
+        raise InputError(f"The grid gives no values for '{name}'. Write them as {name}=A,B,C.")
+    return list(dict.fromkeys(filter(None, texts)))

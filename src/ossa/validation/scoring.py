@@ -1,0 +1,91 @@
+"""Errors on held-out examples. An example on which the model failed is counted, and stays in every figure."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ossa.agreement.distances import shape_distance, whole_shapes
+from ossa.agreement.facts import Facts
+from ossa.agreement.matching import nearest_objects
+from ossa.geometry.curves import distances_to, looped
+from ossa.labels import Annotation, Shape
+from ossa.stats.intervals import mean_size
+from ossa.validation.trials import Found
+
+ALL = "all"  # the name under which an example's shapes are averaged
+# As shares of the diagonal of the box round an example's labels:
+FAILED_BEYOND = 0.05
+CHARGE_IF_NOT_FOUND = 0.5
+
+
+def score(held_out: Mapping[int, Annotation], outcome: Found | str, names: Sequence[str], facts: Facts) -> pd.DataFrame:
+    """A row for each numbered example and each of its shapes."""
+    found = partners(held_out, () if isinstance(outcome, str) else outcome.annotations)
+    absence = f"no model: {outcome}" if isinstance(outcome, str) else "not found"
+    return pd.DataFrame(
+        {"example": number} | row
+        for number, truth in held_out.items()
+        for row in _rows(truth, found.get(number), absence, names, facts.scales[truth.file].step)
+    )
+
+
+def partners(held_out: Mapping[int, Annotation], found: Sequence[Annotation]) -> dict[int, Annotation]:
+    """What was found for each numbered example, where anything was."""
+    offered, wanted = defaultdict(list), defaultdict(list)
+    for annotation in found:
+        offered[annotation.file, annotation.frame].append(annotation)
+    for number, truth in held_out.items():
+        wanted[truth.file, truth.frame, truth.rater].append(number)
+    return {
+        numbers[ours]: offered[file, frame][theirs]
+        for (file, frame, _), numbers in wanted.items()
+        for ours, theirs in nearest_objects([held_out[n] for n in numbers], offered[file, frame]).items()
+    }
+
+
+def _rows(
+    truth: Annotation, found: Annotation | None, absence: str, names: Sequence[str], step: tuple[float, float]
+) -> Iterator[dict]:
+    drawn = whole_shapes(truth.moved(lambda points: points * step), names)
+    fitted = whole_shapes(found.moved(lambda points: points * step), names) if found else {}
+    diagonal = np.linalg.norm(np.ptp(np.vstack([shape.points for shape in drawn.values()]), axis=0))
+    diagonal = max(diagonal, 100 * min(step))  # a lone landmark has no size
+    errors = {
+        name: _errors(shape, fitted[name]) if name in fitted else (CHARGE_IF_NOT_FOUND * diagonal,) * 2
+        for name, shape in drawn.items()
+    }
+    lost = np.mean([error for error, _ in errors.values()]) > FAILED_BEYOND * diagonal
+    failure = absence if not errors.keys() & fitted.keys() else "far from the labels" if lost else ""
+    for name, (error, one_way) in errors.items():
+        yield {
+            "name": name,
+            "error": error,
+            "one_way": one_way,
+            "failure": failure,
+            "flag": found.flag if found else "",
+        }
+
+
+def _errors(drawn: Shape, fitted: Shape) -> tuple[float, float]:
+    """Over both directions, and from the model's landmarks to the drawn contour alone, as Seise et al. measure."""
+    one_way = distances_to(looped(drawn.points, drawn.kind == "closed"), fitted.points).mean()
+    return shape_distance(drawn, fitted), float(one_way)
+
+
+def per_example(errors: pd.DataFrame) -> pd.DataFrame:
+    """Each example's mean over its shapes."""
+    grouped = errors.groupby("example")
+    return grouped.first().assign(name=ALL, error=grouped["error"].mean(), one_way=grouped["one_way"].mean())
+
+
+def summarised(errors: pd.DataFrame) -> Iterator[dict]:
+    """A row for the examples as wholes, and one for each shape if there are several."""
+    shapes = list(errors.groupby("name", sort=False))
+    for name, own in [(ALL, per_example(errors)), *(shapes if len(shapes) > 1 else [])]:
+        error, failed = own["error"], own["failure"] != ""
+        row = {"name": name, "n": len(own), "failed": int(failed.sum()), "median": error.median()}
+        row |= mean_size(error.to_numpy(), own["cluster"].to_numpy()).columns("mean")
+        row |= {"sd": error.std(), "min": error.min(), "max": error.max()}
+        yield row | {"mean_unless_failed": error[~failed].mean(), "mean_one_way": own["one_way"].mean()}

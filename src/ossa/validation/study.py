@@ -1,0 +1,81 @@
+"""A rater study: a model for each rater and repeat, trained on the same few frames and compared on all the others."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.agreement.comparison import lined_up
+from ossa.agreement.facts import facts_of
+from ossa.agreement.label_sets import LabelSet
+from ossa.agreement.matching import Instant, instant_of
+from ossa.errors import InputError
+from ossa.formats.media import Media
+from ossa.labels import Annotation, Labels
+from ossa.training.examples import FEWEST_EXAMPLES
+from ossa.validation.study_file import Study
+from ossa.validation.trials import Runner, Trial, blanked
+
+
+def study_trials(study: Study, media: Media) -> list[Trial]:
+    """One for each set. Each learns from its own labels of the training frames, and of no others."""
+    matched, _ = lined_up(study.sets)
+    subjects = facts_of(matched.places, study.options.info, media).subjects
+    placed = list(zip(matched.places, matched.objects, strict=True))
+    labelled = [{instant_of(place) for place, marked in placed if each in marked} for each in study.sets]
+    common = [place for place in matched.places if all(instant_of(place) in own for own in labelled)]
+    chosen = _listed(study.training, common) if isinstance(study.training, tuple) else _spread(study.training, common)
+    if len(chosen) < FEWEST_EXAMPLES:
+        raise InputError(f"A study needs at least {FEWEST_EXAMPLES} training frames, and this has {len(chosen)}.")
+    seen = {subjects[place.file] for place in common if instant_of(place) in chosen and place.frame is None}
+    rest = [place for place in matched.places if instant_of(place) not in chosen and subjects[place.file] not in seen]
+    if not rest:
+        raise InputError("The training frames leave nothing to compare. Train on fewer.")
+    stated = {place.file: marked[next(iter(marked))].recording for place, marked in placed}
+
+    def tidied(annotation: Annotation, place: Annotation) -> Annotation:
+        return replace(annotation, file=place.file, view=place.view, recording=stated[place.file])
+
+    pictures = blanked(tidied(place, place) for place in rest)
+    return [
+        Trial(
+            f"{each.title} model",
+            study.recipe,
+            tuple(tidied(marked[each], at) for at, marked in placed if each in marked and instant_of(at) in chosen),
+            pictures,
+        )
+        for each in study.sets
+    ]
+
+
+def model_sets(sets: Sequence[LabelSet], trials: Sequence[Trial], run: Runner) -> list[LabelSet]:
+    models = []
+    for trainer, trial, outcome in zip(sets, trials, list(run(trials)), strict=True):
+        if isinstance(outcome, str) or not outcome.annotations:
+            why = outcome if isinstance(outcome, str) else "it found nothing."
+            raise InputError(f"The model for {trainer.title} failed: {why}")
+        labels, training = Labels(outcome.annotations), Labels(trial.training)
+        models.append(
+            replace(
+                trainer, title=trial.name, labels=labels, is_model=True, trained_on=trainer.title, training=training
+            )
+        )
+    return models
+
+
+def _spread(count: int, common: Sequence[Annotation]) -> set[Instant]:
+    instants = list(dict.fromkeys(map(instant_of, common)))
+    if count >= len(instants):
+        raise InputError(f"training is {count}, but only {len(instants)} frames are labelled in every set.")
+    return {instants[place] for place in np.linspace(0, len(instants) - 1, max(count, 0)).round().astype(int)}
+
+
+def _listed(training: Sequence[int | str], common: Sequence[Annotation]) -> set[Instant]:
+    chosen: set[Instant] = set()
+    for wanted in training:
+        ending = "/" + str(wanted).replace("\\", "/")
+        own = [p for p in common if p.frame == wanted or f"/{p.file.as_posix()}".endswith(ending)]
+        if not own:
+            raise InputError(f"training lists {wanted!r}, which is not labelled in every set.")
+        chosen.update(map(instant_of, own))
+    return chosen

@@ -1,0 +1,58 @@
+"""One model learned and applied. A trial holds no coordinates of the pictures that it is tried on."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from ossa.formats.media import Media
+from ossa.labels import Annotation, Labels
+from ossa.training.learn import learn_model
+from ossa.training.methods import Recipe
+from ossa.training.model import Model
+from ossa.training.stills import outline
+from ossa.training.video import labelled_recordings
+from ossa.training.video_results import tracked
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    name: str
+    recipe: Recipe
+    training: tuple[Annotation, ...]
+    pictures: tuple[Annotation, ...]  # without shapes
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    annotations: tuple[Annotation, ...]
+
+
+Runner: TypeAlias = Callable[[Sequence[Trial]], Iterable[Found | str]]  # in order; text is why a trial failed
+
+
+def blanked(annotations: Iterable[Annotation]) -> tuple[Annotation, ...]:
+    """Each picture once, with nothing of what was marked on it."""
+    pictures = {(a.file, a.frame): Annotation(a.file, (), a.frame, a.view, a.recording) for a in annotations}
+    return tuple(pictures.values())
+
+
+def run_trial(media: Media, trial: Trial) -> Found:
+    model = learn_model(Labels(trial.training), media, trial.recipe)
+    apply = _outlined if trial.pictures[0].frame is None else _tracked
+    return Found(tuple(apply(model, trial, media)))
+
+
+def _outlined(model: Model, trial: Trial, media: Media) -> Iterator[Annotation]:
+    for still in trial.pictures:
+        for found in outline(model, media.picture(still.file), still.file):
+            yield replace(found, view=still.view, recording=still.recording)
+
+
+def _tracked(model: Model, trial: Trial, media: Media) -> Iterator[Annotation]:
+    """Every frame from the first labelled to the last is tracked, as in real use, and those asked for are kept."""
+    for recording, own in labelled_recordings(Labels([*trial.training, *trial.pictures]), media):
+        if wanted := {(a.file, a.frame) for a in own if not a.shapes}:
+            frames = [a.frame or 0 for a in own]
+            anchors = Labels(a for a in own if a.shapes)
+            results = tracked(model, recording, anchors, range(min(frames), max(frames) + 1))
+            yield from (a for a in results if (a.file, a.frame) in wanted)

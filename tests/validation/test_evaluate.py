@@ -1,0 +1,182 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ossa
+from ossa import InputError, Labels
+from ossa.agreement.facts import facts_of
+from ossa.batch import fingerprint
+from ossa.formats.media import Media
+from ossa.simulate.gait import simulate_gait
+from ossa.simulate.knees import simulate_knees
+from ossa.validation import trials
+from ossa.validation.crossing import cross
+from ossa.validation.evaluation import designed, evaluated
+from ossa.validation.grid import candidates_for
+from ossa.validation.trials import Found
+
+SMALL = {"landmarks": 12, "levels": 1, "iterations": 2, "mirror": False, "correspondence": "even"}
+
+
+@pytest.fixture(scope="module")
+def knees():
+    return simulate_knees(9, size=64, sides=("right",))
+
+
+def evaluate(knees, output=None, labels=None, settings=SMALL, **options):
+    options = {"method": "asm", "folds": 3} | options
+    return ossa.evaluate(labels or knees.labels, output, arrays=knees.arrays, settings=settings, **options)
+
+
+def pretend(labels, shift, grid=None, info=None, folds=3, inner=3):
+    """Cross-validate a stand-in whose answer is the truth moved down by `shift(trial, example)`; None for no answer."""
+    given = []
+
+    def run(planned):
+        given.extend(planned)
+        for trial in planned:
+            shown = {picture.file for picture in trial.pictures}
+            moves = {a: shift(trial, a) for a in labels if a.file in shown}
+            yield Found(tuple(a.moved(np.array([0, dy]).__add__) for a, dy in moves.items() if dy is not None))
+
+    facts = facts_of(labels, info, Media())
+    design = designed(labels, facts, candidates_for("asm", None, {}, grid or {}), folds, inner, 0)
+    return evaluated(cross(design, facts, run), facts), given
+
+
+def dots(names):
+    shapes = [ossa.Shape("a", "point", (0, 0)), ossa.Shape("b", "point", (300, 400))]
+    return Labels(ossa.Annotation(f"{name}.png", shapes) for name in names)
+
+
+def test_changing_a_held_out_examples_labels_cannot_change_its_folds_model(knees, monkeypatch):
+    models = []
+    learn = trials.learn_model
+    monkeypatch.setattr(trials, "learn_model", lambda *given: models.append(learn(*given)) or models[-1])
+    settings = SMALL | {"correspondence": "mdl"}
+    moved = Labels([knees.labels[0].moved(lambda points: 0.9 * points + 3), *knees.labels[1:]])
+    before, after = (evaluate(knees, labels=labels, settings=settings, folds=2) for labels in (knees.labels, moved))
+
+    own = before.errors["fold"][0] - 1
+    unchanged = [fingerprint(old) == fingerprint(new) for old, new in zip(models[:2], models[2:], strict=True)]
+    assert unchanged == [fold == own for fold in range(2)]
+    assert fingerprint(before.predictions[0]) == fingerprint(after.predictions[0])
+
+
+@pytest.mark.parametrize("folds", [3, "loo"])
+def test_nobodys_other_picture_is_in_training_even_in_inner_folds(folds):
+    labels = dots(range(14))
+    info = pd.DataFrame({"file": [a.file.name for a in labels], "subject": [number % 7 for number in range(14)]})
+    found, given = pretend(labels, lambda *_: 1, {"window": [0, 2]}, info, folds)
+    for trial in given:
+        taught, tried = ({int(a.file.stem) % 7 for a in part} for part in (trial.training, trial.pictures))
+        assert not taught & tried
+        assert not any(picture.shapes for picture in trial.pictures)
+    assert found.errors["fold"].nunique() == (7 if folds == "loo" else 3)
+
+
+def test_left_and_right_of_one_name_stay_together_unasked():
+    names = ["91L", "91R", "p2_left", "p2_right", "p3_kneeL", "p3_kneeR", "94L", "95R"]
+    found, _ = pretend(dots(names), lambda *_: 1, folds="loo")
+    assert sorted(found.errors.groupby("fold")["file"].nunique()) == [1, 1, 2, 2, 2]
+
+
+def test_failures_are_counted_and_stay_in_the_mean():
+    found, _ = pretend(dots(range(10)), lambda _, a: {"0": None, "1": 60}.get(a.file.stem, 1))
+    whole = found.summary.iloc[0]
+    assert list(whole[["n", "failed", "mean", "mean_unless_failed"]]) == pytest.approx([10, 2, 31.8, 1])
+    assert "2 of 10 examples failed" in found.result
+
+
+def test_nesting_removes_the_luck_of_the_winner():
+    """All twenty settings are equally good, and one wins only by chance."""
+    rng = np.random.default_rng(0)
+    found, _ = pretend(dots(range(9)), lambda *_: rng.uniform(0, 10), {"window": range(20)})
+    assert found.grid["mean"].min() < 4 < found.summary["mean"][0]
+
+
+def test_a_fold_chooses_without_its_own_examples():
+    """The second setting is a little worse on all but one example, where the first is far worse."""
+
+    def shift(trial, example):
+        return 2 if trial.recipe.settings.window else 20 if example.file.stem == "0" else 1
+
+    found, _ = pretend(dots(range(9)), shift, {"window": [0, 1]})
+    own = found.errors["fold"][0]
+    assert found.best == {"window": "1"}
+    assert list(found.choices["window"]) == ["0" if fold == own else "1" for fold in (1, 2, 3)]
+    assert found.summary["mean"][0] == pytest.approx((20 + 2 * 1 + 6 * 2) / 9)
+
+
+def test_an_interrupted_grid_resumes_and_workers_change_nothing(knees, tmp_path, monkeypatch, run):
+    ossa.write_labels(knees.save(tmp_path), tmp_path / "knees.csv")
+    settings = [f"--set={name}={value}" for name, value in SMALL.items()]
+    command = ["evaluate", tmp_path / "knees.csv", "--method=asm", "--folds=3", "--inner-folds=0", *settings]
+    command += ["--grid=window=0,2"]
+    learn, learned = trials.learn_model, []
+
+    def interrupted(*given):
+        learned.append(given)
+        if len(learned) == 5:
+            raise KeyboardInterrupt
+        return learn(*given)
+
+    monkeypatch.setattr(trials, "learn_model", interrupted)
+    assert run(*command, "-o", tmp_path / "resumed")[0] != 0
+    assert run(*command, "-o", tmp_path / "resumed")[0] == 0
+    assert len(learned) == 6 + 1
+    assert run(*command, "-o", tmp_path / "workers", "--jobs=2")[0] == 0
+    written = sorted(path.relative_to(tmp_path / "resumed") for path in (tmp_path / "resumed").rglob("*.*"))
+    assert {"report.html", "grid.csv", "predictions.csv", "grid-window.svg", "shape-model.svg"} <= {
+        p.name for p in written
+    }
+    for path in written:
+        assert (tmp_path / "resumed" / path).read_bytes() == (tmp_path / "workers" / path).read_bytes(), path
+
+
+def test_a_model_that_cannot_be_trained_fails_its_examples(knees, monkeypatch):
+    learn = trials.learn_model
+
+    def fussy(labels, *others):
+        if knees.labels[0] not in labels:
+            raise InputError("Too odd.")
+        return learn(labels, *others)
+
+    monkeypatch.setattr(trials, "learn_model", fussy)
+    found = evaluate(knees, folds=2)
+    assert found.errors["failure"][0] == "no model: Too odd."
+    assert (len(found.failures), found.summary["n"][0]) == (1, 9)
+
+
+def test_frames_of_one_video_are_held_out_in_runs_with_all_their_views():
+    gait = simulate_gait(16, size=96)
+    labels = Labels(a for a in gait.labels if a.frame % 2 == 0)
+    found = ossa.evaluate(labels, arrays=gait.arrays, method="asm", folds=2, settings={"levels": 1, "iterations": 2})
+    assert [sorted(set(own)) for _, own in found.errors.groupby("fold")["frame"]] == [[0, 2, 4, 6], [8, 10, 12, 14]]
+    assert {shape.origin for a in found.predictions for shape in a.shapes} == {"model"}
+    assert len(found.predictions) == len(labels)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": 10}, "from 2 to 9"),
+        ({"folds": 2, "grid": {"window": [0, 2]}}, "at least 3 folds"),
+        ({"grid": {"colour": [1]}}, "no setting 'colour'"),
+        ({"grid": {"window": ["wide"]}}, "whole number"),
+        ({"grid": {"window": []}}, "no values"),
+        ({"grid": {"levels": [1, 2]}}, "both fixed and in the grid"),
+        ({"grid": {"window": range(50), "neighbours": range(50)}}, "2,500 combinations"),
+        ({"info": pd.DataFrame({"file": ["knee_000.png"], "subject": ["s"]})}, "none for knee_001.png"),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_refused_before_training(knees, options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(knees, **options)
+
+
+def test_a_faulty_example_is_refused_rather_than_failing_every_fold(knees):
+    with pytest.raises(InputError, match=r"gone\.png"):
+        evaluate(knees, labels=[*knees.labels, replace(knees.labels[0], file="gone.png")])
