@@ -1,0 +1,143 @@
+"""One rater's work: their labels, their model, and what the page shows of the two."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from ossa.errors import InputError
+from ossa.labels import Annotation
+from ossa.measurement.value import joined
+from ossa.training.examples import FEWEST_EXAMPLES
+from ossa.web.assistant import Assistant, Proposal
+from ossa.web.documents import ObjectDoc, ShapeDoc, usable
+from ossa.web.jobs import Job, Jobs
+from ossa.web.label_set import LabelSet
+from ossa.web.material import Material
+from ossa.web.names import Setup
+
+STATES = ("new", "proposed", "flagged", "started", "done")
+UNFINISHED = "labelling was started but not finished"
+
+
+@dataclass(frozen=True, eq=False)
+class Desk:
+    material: Material
+    labels: LabelSet
+    assistant: Assistant
+    rater: str
+    setup: Callable[[], Setup]
+    jobs: Jobs = field(default_factory=Jobs)
+    blind: bool = False  # then nothing of the model's reaches the page
+
+    @property
+    def proposals(self) -> dict[int, Proposal]:
+        return {} if self.blind else dict(self.assistant.proposals)
+
+    @property
+    def ran(self) -> bool:
+        return self.assistant.ran and not self.blind
+
+    def states(self) -> list[str]:
+        """One of STATES for each picture."""
+        states, required, views = ["new"] * len(self.material), self.setup().required, len(self.material.views)
+        for index, proposal in self.proposals.items():
+            states[index] = "flagged" if proposal.flagged else "proposed"
+        for index, sheet in self.labels.sheets.items():
+            states[index] = "done" if sheet.is_done(required, views) else "started"
+        return states
+
+    def status(self) -> dict[str, Any]:
+        progress, outcomes = self.jobs.progress, list(self.jobs.outcomes)  # in this order, so that none is missed
+        states, errors = self.states(), [0.0] * len(self.material)
+        for index, proposal in self.proposals.items():
+            errors[index] = round(proposal.error, 5)
+        model = None if self.blind else self.assistant.model
+        return {
+            "states": states,
+            "errors": errors,
+            "tally": dict.fromkeys(STATES, 0) | Counter(states),
+            "examples": sum(bool(sheet.examples) for sheet in self.labels.sheets.values()),
+            "fewest": FEWEST_EXAMPLES,
+            "model": model and {"examples": len({name.partition(", instance")[0] for name in model.examples})},
+            "ran": self.ran,
+            "job": progress and asdict(progress),
+            "finished": len(outcomes),
+            "outcomes": [{"name": name, **asdict(outcome)} for name, outcome in outcomes[-5:]],
+        }
+
+    def upcoming(self, skip: Collection[int], count: int) -> list[int]:
+        """The pictures that most need a person. Those that were left half done come last."""
+        states = self.states()
+        order = self.assistant.order(blind=self.blind)
+        untouched = (index for index in order if states[index] not in ("started", "done"))
+        started = (index for index, state in enumerate(states) if state == "started")
+        return list(islice(_once(chain(untouched, started), skip), count))
+
+    def sheet(self, index: int) -> dict[str, Any]:
+        own = self.labels.sheets.get(index)
+        shown = own or (None if self.blind else self.assistant.propose(index))
+        objects = self.documents(shown.annotations if shown else ())
+        return {"index": index, "revision": own.revision if own else "", "mine": own is not None, "objects": objects}
+
+    def documents(self, annotations: Iterable[Annotation]) -> list[ObjectDoc]:
+        return [ObjectDoc.of(annotation, self.material.view_of(annotation)) for annotation in annotations]
+
+    def annotations(self, index: int, objects: Sequence[ObjectDoc]) -> list[Annotation]:
+        places = {(each.view, each.instance) for each in objects if each.view < len(self.material.views)}
+        if len(places) < len(objects):
+            raise InputError("An object is there twice, or in a view that does not exist.")
+        blanks = (replace(self.material.blank(index, each.view), rater=self.rater) for each in objects)
+        return [each.annotation(blank, self.setup().kinds) for each, blank in zip(objects, blanks, strict=True)]
+
+    def save(self, index: int, objects: Sequence[ObjectDoc], base: str) -> str:
+        revision = self.labels.save(index, self.annotations(index, objects), base)
+        sheet = self.labels.sheets.get(index)
+        if sheet and sheet.handled and not self.blind and (job := self.assistant.after_correction(index)):
+            self.jobs.start(job)
+        return revision
+
+    def refitted(self, index: int, objects: Sequence[ObjectDoc]) -> list[ObjectDoc]:
+        """The same objects, point for point, with the model's new places for those that it could refit."""
+        annotations = self.annotations(index, objects)
+        fitted = {} if self.blind else self.assistant.refitted(index, annotations)
+        answers = []
+        for given, annotation in zip(objects, annotations, strict=True):
+            found = {(s.name, len(s.points)): ShapeDoc.of(s) for s in fitted.get(annotation.file, annotation).shapes}
+            answers.append(ObjectDoc(shapes=[found.get((s.name, len(s.points)), s) for s in given.shapes]))
+        return answers
+
+    def start(self, name: str) -> None:
+        """Start one of the model's jobs: "open", "train" or "run"."""
+        assistant = self.assistant
+        if self.blind:
+            raise InputError("A blind rater works without the model.")
+        if name == "open":
+            self.jobs.start(Job(name, "Getting ready", assistant.open))
+        elif name == "train":
+            self.jobs.start(Job(name, "Training", assistant.train))
+        elif assistant.model is None:
+            raise InputError("Train a model first.")
+        else:
+            self.jobs.start(Job(name, "Running the model", partial(assistant.run, assistant.model)))
+
+    def results(self) -> Iterator[Annotation]:
+        """The rater's labels where there are any, and the model's results, once it has run, everywhere else."""
+        sheets, proposals = self.labels.sheets, self.proposals if self.ran else {}
+        for index, state in enumerate(self.states()):
+            if state == "done":
+                yield from (annotation for annotation in map(usable, sheets[index].annotations) if annotation.shapes)
+            elif state == "started":
+                yield from (replace(usable(a), flag=joined(a.flag, UNFINISHED)) for a in sheets[index].annotations)
+            elif index in proposals:
+                yield from (replace(a, rater=self.rater) for a in proposals[index].annotations)
+
+
+def _once(indices: Iterable[int], skip: Collection[int]) -> Iterator[int]:
+    seen = set(skip)
+    for index in indices:
+        if index not in seen:
+            seen.add(index)
+            yield index

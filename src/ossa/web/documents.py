@@ -1,0 +1,109 @@
+"""Annotations as the page sends and receives them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ossa.errors import InputError
+from ossa.labels import Annotation, Kind, Shape
+
+Count = Annotated[int, Field(ge=0, lt=10_000)]
+NOWHERE = np.full((1, 2), np.nan)  # of a name marked as not visible, which a table writes with empty x and y
+
+
+class ConflictError(InputError):
+    """What the page wants to replace has changed since it was read."""
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class PointDoc(Document):
+    x: float
+    y: float
+    origin: Literal["human", "model", "accepted", ""] = "human"
+    error90: float | None = None
+
+
+class ShapeDoc(Document):
+    name: str
+    kind: Kind
+    part: Count = 0
+    points: list[PointDoc] = Field(min_length=1)
+
+    @classmethod
+    def of(cls, shape: Shape) -> Self:
+        count = len(shape.points)
+        by_hand = np.zeros(count, bool) if shape.by_hand is None else shape.by_hand
+        errors = np.full(count, np.nan) if shape.error90 is None else shape.error90
+        points = [
+            {"x": x, "y": y, "origin": "human" if hand else shape.origin, "error90": e if np.isfinite(e) else None}
+            for (x, y), hand, e in zip(shape.points.tolist(), by_hand, errors.tolist(), strict=True)
+        ]
+        return cls.model_validate({"name": shape.name, "kind": shape.kind, "part": shape.part, "points": points})
+
+    def shape(self) -> Shape:
+        origins = [point.origin for point in self.points]
+        origin = next(origin for origin in ("model", "accepted", "", "human") if origin in origins)
+        by_hand = np.array(origins) == "human"
+        errors = np.array([point.error90 for point in self.points], float)
+        return Shape(
+            self.name,
+            self.kind,
+            np.array([(point.x, point.y) for point in self.points]),
+            self.part,
+            origin,
+            errors if np.isfinite(errors).any() else None,
+            by_hand if origin != "human" and by_hand.any() else None,
+        )
+
+
+class ObjectDoc(Document):
+    view: Count = 0
+    instance: Count = 0
+    side: Literal["left", "right", ""] = ""
+    mirrored: bool | None = None
+    flag: str = ""
+    hidden: list[str] = []
+    shapes: list[ShapeDoc] = []
+
+    @classmethod
+    def of(cls, annotation: Annotation, view: int) -> Self:
+        about = {name: getattr(annotation, name) for name in ("instance", "side", "mirrored", "flag")}
+        hidden = [shape.name for shape in annotation.shapes if is_hidden(shape)]
+        return cls(view=view, hidden=hidden, shapes=[ShapeDoc.of(s) for s in visible(annotation).shapes], **about)
+
+    def annotation(self, blank: Annotation, kinds: Mapping[str, Kind]) -> Annotation:
+        """`kinds` gives the names that may be used."""
+        keys = [(shape.name, shape.part) for shape in self.shapes] + [(name, 0) for name in self.hidden]
+        if unknown := [name for name, _ in keys if name not in kinds]:
+            raise InputError(f"'{unknown[0]}' is not among the names to draw. Add it under Edit.")
+        if len(set(keys)) < len(keys) or any(s.kind == "point" and len(s.points) > 1 for s in self.shapes):
+            raise InputError(f"{blank.where} has one name twice.")
+        shapes = [shape.shape() for shape in self.shapes]
+        shapes += [Shape(name, kinds[name], NOWHERE, origin="human") for name in self.hidden]
+        return replace(
+            blank, shapes=tuple(shapes), instance=self.instance, side=self.side, mirrored=self.mirrored, flag=self.flag
+        )
+
+
+def is_hidden(shape: Shape) -> bool:
+    return bool(np.isnan(shape.points[0, 0]))
+
+
+def is_whole(shape: Shape) -> bool:
+    """False for an outline that has only been begun."""
+    return shape.kind == "point" or len(shape.points) >= 3 or is_hidden(shape)
+
+
+def visible(annotation: Annotation) -> Annotation:
+    return replace(annotation, shapes=tuple(shape for shape in annotation.shapes if not is_hidden(shape)))
+
+
+def usable(annotation: Annotation) -> Annotation:
+    """With only the shapes that can be measured or learned from."""
+    return replace(annotation, shapes=tuple(filter(is_whole, visible(annotation).shapes)))

@@ -1,0 +1,100 @@
+"""Widths, angles and epipolar lines for the open picture, and the same measurements for export."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ossa.arrays import Floats
+from ossa.errors import InputError
+from ossa.formats.calibration import read_calibration
+from ossa.geometry.cameras import Camera, epipolar_line, fundamental_from_cameras, fundamental_from_points
+from ossa.labels import Annotation, Labels
+from ossa.measurement.measured import measure_labels
+from ossa.measurement.spec import default_spec, read_spec
+from ossa.web.documents import usable
+from ossa.web.label_set import Sheet
+from ossa.web.material import Frames, Material
+from ossa.web.names import Setup
+
+FEWEST_MATCHES = 14  # eight fix the geometry, but a few more are needed before its lines are worth showing
+LINE_POINTS = 33  # distortion bends the line
+
+
+class Gauge:
+    def __init__(self, material: Material, calibration: Sequence[Path]) -> None:
+        self.material, self.calibration = material, calibration
+        self._cameras: dict[str, Camera] = {}
+        if calibration:
+            if not isinstance(material, Frames):
+                raise InputError("A calibration is for the views of a recording, and this is a folder of pictures.")
+            sizes = {view: video.size for view, video in material.recording.videos.items()}
+            cameras = read_calibration(calibration, material.views, sizes=sizes)
+            self._cameras = dict(zip(material.views, cameras, strict=True))
+
+    def readings(self, annotations: Iterable[Annotation], setup: Setup) -> list[dict[str, Any]]:
+        """What the exported table will say of these, but for the widths at fixed places, which are only drawn."""
+        spec = read_spec(setup.spec) if setup.spec else default_spec(setup.kinds)
+        labels = Labels(replace(usable(annotation), flag="") for annotation in annotations)
+        return [
+            {
+                "view": self.material.view_of(measured.annotation),
+                "instance": measured.annotation.instance,
+                "name": each.name,
+                "value": each.value if np.isfinite(each.value) else None,
+                "unit": each.unit,
+                "flag": each.flag,
+                "line": [] if each.segment is None else _points(each.segment),
+            }
+            for measured in measure_labels(labels, spec, self.material.info, self.material.media, self._cameras)
+            for each in measured.values
+        ]
+
+    def epipolar(
+        self, view: int, point: Floats, sheets: Iterable[Sheet]
+    ) -> Iterator[tuple[int, list[dict[str, float]]]]:
+        """Where a point of one view must lie in each other: by the calibration, or else by the labels so far."""
+        material, sheets = self.material, tuple(sheets)
+        if not isinstance(material, Frames) or view >= len(material.views):
+            return
+        source = material.views[view]
+        for other, target in enumerate(material.views):
+            if other == view:
+                continue
+            size = material.recording.videos[target].size
+            if self._cameras:
+                first, second = self._cameras[source], self._cameras[target]
+                line = epipolar_line(fundamental_from_cameras(first, second), first.undistort(point))
+                yield other, _points(second.distort(_across(line, size)))
+            elif (fundamental := _fundamental(sheets, source, target)) is not None:
+                yield other, _points(_across(epipolar_line(fundamental, point), size))
+
+
+@lru_cache(maxsize=12)
+def _fundamental(sheets: tuple[Sheet, ...], source: str, target: str) -> Floats | None:
+    matches = []
+    for sheet in sheets:
+        marks = {(a.view, s.name): s.points[0] for a in sheet.examples for s in a.shapes if s.kind == "point"}
+        matches += [
+            (at, marks[target, name])
+            for (view, name), at in marks.items()
+            if view == source and (target, name) in marks
+        ]
+    return fundamental_from_points(*np.swapaxes(matches, 0, 1)) if len(matches) >= FEWEST_MATCHES else None
+
+
+def _across(line: Floats, size: tuple[int, int]) -> Floats:
+    """Points along the part of a line (a, b, c) that crosses a picture."""
+    last = np.array(size) - 1.0
+    along = int(abs(line[0]) > abs(line[1]))  # the axis that the line runs more nearly along
+    points = np.empty((LINE_POINTS, 2))
+    points[:, along] = np.linspace(0, last[along], LINE_POINTS)
+    points[:, 1 - along] = -(line[along] * points[:, along] + line[2]) / line[1 - along]
+    return points[(np.abs(points - last / 2) <= 0.55 * last).all(axis=1)]
+
+
+def _points(points: Floats) -> list[dict[str, float]]:
+    return [{"x": x, "y": y} for x, y in points[np.isfinite(points).all(axis=1)].tolist()]

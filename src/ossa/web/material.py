@@ -1,0 +1,132 @@
+"""What is being labelled: the pictures of a folder, or the frames of a recording. The page knows each by number."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TypeAlias
+
+from ossa.batch.stills import Still
+from ossa.errors import InputError
+from ossa.formats.media import Media, list_pictures
+from ossa.formats.paths import parse_views, split_view
+from ossa.imaging.picture import Picture
+from ossa.labels import Annotation
+from ossa.measurement.info import read_info
+from ossa.tracking.recording import open_recording
+
+PICTURES_KEPT = 6
+
+
+class _Material(ABC):
+    views: tuple[str, ...]
+
+    def __init__(self, files: list[Path], info_file: Path | None) -> None:
+        self.files, self.media = files, Media()
+        self.info_file, self.info = info_file, read_info(info_file, files) if info_file else {}
+        self.picture = lru_cache(PICTURES_KEPT)(self._picture)
+
+    @abstractmethod
+    def blank(self, index: int, view: int) -> Annotation:
+        """An annotation of that picture with nothing on it."""
+
+    @abstractmethod
+    def index_of(self, annotation: Annotation) -> int | None: ...
+
+    @abstractmethod
+    def _picture(self, index: int, view: int) -> Picture: ...
+
+    def grouped(self, annotations: Iterable[Annotation]) -> dict[int | None, list[Annotation]]:
+        """By the number of their picture or frame; those of other files are under None."""
+        groups = defaultdict(list)
+        for annotation in annotations:
+            groups[self.index_of(annotation)].append(annotation)
+        return dict(groups)
+
+
+class Stills(_Material):
+    views = ("",)
+
+    def __init__(self, folder: Path, info_file: Path | None = None) -> None:
+        super().__init__(list_pictures(folder), info_file)
+        self.folder, self.title, self.home = folder, folder.name, folder / "ossa-labels"
+        if not self.files:
+            raise InputError(f"{folder} holds no pictures. ossa reads DICOM, PNG, TIFF, JPEG and BMP.")
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    @property
+    def titles(self) -> list[str]:
+        return ["/".join(file.parts[len(self.folder.parts) :]) for file in self.files]
+
+    @cached_property
+    def _indices(self) -> dict[Path, int]:
+        return {file: index for index, file in enumerate(self.files)}
+
+    def stills(self, files: Iterable[Path]) -> dict[str, Still]:
+        """By name, leaving out any file that is reached through a link, which may lead anywhere."""
+        return {str(file): Still(str(file), info=self.info.get(file)) for file in files if file.resolve() == file}
+
+    def still(self, index: int) -> Still:
+        for still in self.stills([self.files[index]]).values():
+            return still
+        raise InputError(f"{self.files[index]} is a link. ossa shows only the files that are in the folder itself.")
+
+    def _picture(self, index: int, view: int) -> Picture:
+        return self.still(index).read()
+
+    def blank(self, index: int, view: int) -> Annotation:
+        return Annotation(self.files[index], ())
+
+    def index_of(self, annotation: Annotation) -> int | None:
+        return self._indices.get(annotation.file) if annotation.frame is None else None
+
+    def view_of(self, annotation: Annotation) -> int:
+        return 0
+
+
+class Frames(_Material):
+    def __init__(self, videos: Mapping[str, Path], info_file: Path | None = None) -> None:
+        super().__init__(list(videos.values()), info_file)
+        self.views = tuple(videos)
+        if len(set(self.files)) < len(self.files):
+            raise InputError("Two views are the same video. Give each view its own.")
+        self.recording = open_recording(videos, self.media)
+        self.title = " + ".join(file.name for file in self.files)
+        first = min(self.files)  # so that the order of the views does not matter
+        self.home = first.with_name(f"{first.stem}-ossa-labels")
+
+    def __len__(self) -> int:
+        return len(self.recording)
+
+    def _picture(self, index: int, view: int) -> Picture:
+        return self.media.picture(self.files[view], index)
+
+    def blank(self, index: int, view: int) -> Annotation:
+        return Annotation(self.files[view], (), index, self.views[view])
+
+    def index_of(self, annotation: Annotation) -> int | None:
+        frame = annotation.frame
+        return frame if annotation.file in self.files and frame is not None and frame < len(self) else None
+
+    def view_of(self, annotation: Annotation) -> int:
+        return self.files.index(annotation.file)
+
+
+Material: TypeAlias = Stills | Frames
+
+
+def open_material(arguments: Sequence[str], info_file: Path | None = None) -> Material:
+    """One folder with no view is stills; anything else is the views of a recording."""
+    view, path = split_view(arguments[0])
+    if len(arguments) == 1 and not view:
+        if path.is_dir():
+            return Stills(path.resolve(), info_file)
+        if not path.exists():
+            raise InputError(f"{path}: there is no such folder or video.")
+    frames = Frames(parse_views(arguments), info_file)
+    if len(frames) == 1:
+        raise InputError(f"{path} is a single picture. Give the folder that holds it.")
+    return frames

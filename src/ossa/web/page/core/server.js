@@ -1,0 +1,47 @@
+// Requests to ossa. Addresses are relative, so each carries the token that is in the page's own.
+
+import { state } from "./state.js";
+
+/** A refusal or failure, with a message meant for the user. */
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const address = (path) => `api/${path}?${new URLSearchParams(state.who ?? {})}`;
+
+export async function request(method, path, body) {
+  const content = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const response = await fetch(address(path), { method, ...content }).catch(() => {
+    throw new Refusal("ossa is not answering. Is the window that started it still open?");
+  });
+  if (!response.ok) throw new Refusal(await response.text(), response.status);
+  return response;
+}
+
+export const ask = async (method, path, body) => (await request(method, path, body)).json();
+
+/**
+ * Wrap a task so that only one run is under way, and calls made meanwhile share one further run.
+ * The promise settles once no more are wanted.
+ */
+export function coalesced(task) {
+  let running = null;
+  let wanted = false;
+  async function run() {
+    try {
+      while (wanted) {
+        wanted = false;
+        await task();
+      }
+    } finally {
+      running = null;
+    }
+  }
+  return () => {
+    wanted = true;
+    return (running ??= run());
+  };
+}

@@ -1,0 +1,136 @@
+// Changes to what is already drawn.
+
+import { notify } from "../core/dom.js";
+import { changed, state } from "../core/state.js";
+import { advance, choose, isMissing, putPenDown } from "./drawing.js";
+import { Move, settled } from "./moving.js";
+import { byHand, isWhole, rejoinBranches, removeShapes, trunkName } from "./shapes.js";
+
+const NUDGE = 0.25; // pixels
+
+export function insertPoint(address, place) {
+  const { sheet } = state;
+  sheet.edit(() => sheet.shape(address).points.splice(address.index, 0, byHand(place)));
+  changed({ selected: address, name: address.name });
+}
+
+/** Delete the last point drawn, or the one under the pointer, or the selected one. */
+export function deletePoint() {
+  const { sheet, pen } = state;
+  const address = pen ? { ...pen, index: -1 } : (state.hovered ?? state.selected);
+  if (!address) return;
+  const [object, shape] = [sheet.find(address), sheet.shape(address)];
+  sheet.edit(() => {
+    shape.points.splice(address.index, 1);
+    if (!shape.points.length || !(pen || isWhole(shape))) removeShapes(object, (other) => other === shape);
+    if (!pen) rejoinBranches(object);
+  });
+  changed({ name: shape.name });
+  afterRemoval();
+}
+
+/** Delete the whole landmark or outline of that name, to draw it afresh. */
+export function deleteShape(name = state.name, view = state.view) {
+  const object = state.sheet.find({ view, instance: state.instance });
+  if (!object?.shapes.some((shape) => shape.name === name)) return;
+  state.sheet.edit(() => removeShapes(object, (shape) => shape.name === name));
+  changed({ name });
+  afterRemoval();
+}
+
+export function toggleHidden(name = state.name, view = state.view) {
+  const { sheet, instance } = state;
+  if (name === null) return;
+  sheet.edit(() => {
+    const object = sheet.object({ view, instance });
+    removeShapes(object, (shape) => shape.name === name);
+    const others = object.hidden.filter((other) => other !== name);
+    object.hidden = object.hidden.includes(name) ? others : [...others, name];
+  });
+  changed({ name });
+  afterRemoval();
+}
+
+export function nudge(dx, dy) {
+  const { sheet, selected } = state;
+  if (!selected) return;
+  const { x, y } = sheet.shape(selected).points[selected.index];
+  const move = new Move(selected, true);
+  move.to(state.films[selected.view].inside({ x: x + dx * NUDGE, y: y + dy * NUDGE }));
+  move.end();
+}
+
+export async function undo() {
+  await settled();
+  state.sheet.undo();
+  afterRemoval();
+}
+
+export async function redo() {
+  await settled();
+  state.sheet.redo();
+  afterRemoval();
+}
+
+/** Let go of anything that the sheet no longer holds. */
+function afterRemoval() {
+  const pen = state.pen && state.sheet.shape(state.pen) ? state.pen : null;
+  const instance = Math.min(state.instance, instanceCount() - 1);
+  changed({ pen, instance, selected: null, hovered: null });
+  if (!pen) advance();
+}
+
+export const instanceCount = () => Math.max(0, ...state.sheet.objects.map((object) => object.instance)) + 1;
+
+export function chooseInstance(instance) {
+  putPenDown();
+  changed({ instance, name: null, selected: null });
+  advance();
+}
+
+export function addInstance() {
+  putPenDown();
+  const instance = instanceCount();
+  state.sheet.edit(() => state.sheet.object({ view: 0, instance }));
+  chooseInstance(instance);
+}
+
+export function setSide(side) {
+  state.sheet.edit(() => (state.sheet.object({ view: 0, instance: state.instance }).side = side));
+}
+
+/** Remove the object. If it is the only one, record that nothing is to be seen here. */
+export function reject() {
+  const { sheet, instance, project } = state;
+  sheet.edit(() => {
+    sheet.objects = sheet.objects.filter((object) => object.instance !== instance);
+    for (const object of sheet.objects) if (object.instance > instance) object.instance--;
+    if (sheet.objects.length) return;
+    const hidden = project.names.filter((entry) => !trunkName(entry)).map((entry) => entry.name);
+    project.views.forEach((_, view) => (sheet.object({ view, instance: 0 }).hidden = [...hidden]));
+  });
+  afterRemoval();
+}
+
+/** Vouch for everything on the sheet. Returns false, and points it out, if something is missing. */
+export function accept() {
+  const { sheet, project } = state;
+  for (let instance = 0; instance < instanceCount(); instance++) {
+    const lacks = (entry) => project.views.some((_, view) => isMissing(sheet.find({ view, instance }), entry));
+    const entry = project.names.find(lacks);
+    if (!entry) continue;
+    changed({ instance });
+    choose(entry);
+    notify(`“${entry.name}” is still missing. Draw it, or press H if it cannot be seen.`);
+    return false;
+  }
+  const points = sheet.objects.flatMap((object) => object.shapes.flatMap((shape) => shape.points));
+  const proposed = points.filter((point) => point.origin === "model");
+  if (proposed.length || sheet.objects.some((object) => object.flag)) {
+    sheet.edit(() => {
+      for (const point of proposed) point.origin = "accepted";
+      for (const object of sheet.objects) object.flag = "";
+    });
+  }
+  return true;
+}

@@ -1,0 +1,120 @@
+// Drawing what is missing: which name comes next, and what a click adds to it.
+
+import { notify } from "../core/dom.js";
+import { distance } from "../core/geometry.js";
+import { changed, state } from "../core/state.js";
+import { byHand, canFork, FEWEST_POINTS, isWhole, onShape, removeShapes, shapesNamed } from "./shapes.js";
+import { standing, trunkName, trunkOf } from "./shapes.js";
+
+export const objectIn = (view) => state.sheet.find({ view, instance: state.instance });
+
+const viewNumbers = () => state.project.views.map((_, view) => view);
+
+/** A branch is never missing: without one, the contour simply has no loop. */
+export const isMissing = (object, entry) => !trunkName(entry) && standing(object, entry.name) === "missing";
+
+const canDraw = (entry, view) => isMissing(objectIn(view), entry) || canFork(objectIn(view), entry);
+
+/** All the names, beginning with the highlighted one. */
+function namesFromHere() {
+  const { names } = state.project;
+  const here = Math.max(0, names.findIndex((entry) => entry.name === state.name));
+  return [...names.slice(here), ...names.slice(0, here)];
+}
+
+/** The name that a click in this view would begin, if any. */
+export function nextIn(view) {
+  if (!state.armed || state.pen) return undefined;
+  return namesFromHere().find((entry, step) => (step ? isMissing(objectIn(view), entry) : canDraw(entry, view)));
+}
+
+/** Highlight a name, ready to draw it if it is not there yet. */
+export function choose(entry) {
+  putPenDown();
+  changed({ name: entry.name, armed: viewNumbers().some((view) => canDraw(entry, view)), selected: null });
+}
+
+export function chooseNeighbour(step) {
+  const entry = namesFromHere().at(state.name === null ? 0 : step % state.project.names.length);
+  if (entry) choose(entry);
+}
+
+/** Move on to the next name that some view lacks. A branch is offered once, just after its contour. */
+export function advance() {
+  const lacks = (entry, view) =>
+    isMissing(objectIn(view), entry) ||
+    (trunkName(entry) === (state.name?.split(":")[0] ?? "") &&
+      canFork(objectIn(view), entry) &&
+      standing(objectIn(view), entry.name) === "missing");
+  const next = namesFromHere().find((entry) => viewNumbers().some((view) => lacks(entry, view)));
+  changed({ name: next?.name ?? state.name, armed: Boolean(next) });
+}
+
+/** Add a point. `reach` is how near, in image pixels, counts as touching. Returns whether the click was used. */
+export function draw(view, place, reach) {
+  if (state.pen) {
+    if (state.pen.view === view) extend(place, reach);
+    return true;
+  }
+  const entry = nextIn(view);
+  if (entry) begin(entry, view, place, reach);
+  return Boolean(entry);
+}
+
+function begin(entry, view, place, reach) {
+  const { sheet, instance } = state;
+  const { name } = entry;
+  sheet.edit(() => {
+    const object = sheet.object({ view, instance });
+    removeShapes(object, (shape) => shape.name === name && !isWhole(shape));
+    const part = Math.max(-1, ...shapesNamed(object, name).map((shape) => shape.part)) + 1;
+    const trunk = trunkOf(object, entry);
+    const fork = trunk && joint(trunk, place, reach);
+    const points = !fork ? [place] : distance(fork, place) < reach ? [fork] : [fork, place];
+    object.shapes.push({ name, kind: trunk ? "open" : entry.kind, part, points: points.map(byHand) });
+    const address = { view, instance, name, part };
+    changed(entry.kind === "point" ? { name, selected: { ...address, index: 0 } } : { name, pen: address });
+  });
+  if (entry.kind === "point") advance();
+}
+
+/** Where a branch meets its contour: at an end of it if that is within reach, else at the nearest place. */
+function joint(trunk, place, reach) {
+  const ends = trunk.kind === "open" ? [trunk.points[0], trunk.points.at(-1)] : [];
+  return ends.find((end) => distance(end, place) < reach) ?? onShape(trunk, place);
+}
+
+function extend(place, reach) {
+  const { sheet, pen } = state;
+  const shape = sheet.shape(pen);
+  const trunk = trunkOf(sheet.find(pen), shape);
+  const again = distance(shape.points.at(-1), place) < reach / 2;
+  const closes = shape.kind === "closed" && distance(shape.points[0], place) < reach;
+  if (again || closes) return isWhole(shape) && finish();
+  const touches = (point) => onShape(trunk, point).distance < reach / 2;
+  const rejoins = trunk && touches(place) && !shape.points.every(touches); // it must have left before it can return
+  sheet.edit(() => shape.points.push(byHand(rejoins ? joint(trunk, place, reach) : place)));
+  if (rejoins) finish();
+}
+
+/** End the outline being drawn, unless it is too short to be one. */
+export function finish() {
+  const shape = state.sheet.shape(state.pen);
+  if (!isWhole(shape)) return notify(`An outline needs at least ${FEWEST_POINTS} points. Esc gives it up.`);
+  const object = state.sheet.find(state.pen);
+  putPenDown();
+  advance();
+  if (!state.armed && canFork(object, shape)) changed({ armed: true });
+}
+
+/** Stop drawing: a branch is led back to its contour, and a stub too short to be an outline is dropped. */
+export function putPenDown() {
+  const { sheet, pen } = state;
+  if (!pen) return;
+  const [object, shape] = [sheet.find(pen), sheet.shape(pen)];
+  const trunk = trunkOf(object, shape);
+  const end = trunk && onShape(trunk, shape.points.at(-1));
+  if (!isWhole(shape)) sheet.edit(() => removeShapes(object, (other) => other === shape));
+  else if (end?.distance > 1e-6) sheet.edit(() => shape.points.push(byHand(end)));
+  changed({ pen: null });
+}

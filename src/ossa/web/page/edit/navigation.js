@@ -1,0 +1,108 @@
+// Opening pictures and frames: by hand, in the order that helps most, or played as video.
+
+import { notify } from "../core/dom.js";
+import { clamp } from "../core/geometry.js";
+import { ask, coalesced } from "../core/server.js";
+import { changed, noun, state } from "../core/state.js";
+import { filmsOf } from "../view/film.js";
+import { accept } from "./commands.js";
+import { advance, finish, putPenDown } from "./drawing.js";
+import { settled } from "./moving.js";
+import { flush, isUnsaved } from "./saver.js";
+import { Sheet } from "./sheet.js";
+
+const FRAME_MS = 40;
+const visited = new Map(); // index -> Sheet, for those with a history to undo
+const skipped = new Set();
+let wanted = 0;
+
+/** The sheet as the server has it, or this tab's own where that is the same or newer. */
+async function sheetOf(index) {
+  const fresh = new Sheet(await ask("GET", `items/${index}`));
+  const known = index === state.sheet?.index ? state.sheet : visited.get(index);
+  const current = known && (isUnsaved(known) || (known.mine && known.revision === fresh.revision));
+  return current ? known : fresh;
+}
+
+const openWanted = coalesced(async () => {
+  const index = wanted;
+  await settled();
+  await flush();
+  const [sheet, films, problem] = await Promise.all([sheetOf(index), filmsOf(index)]).then(
+    (loaded) => [...loaded, ""],
+    (refusal) => [new Sheet({ index }), [], refusal.message],
+  );
+  const old = state.sheet;
+  if (old?.index === index && !problem && (sheet === old || state.dragging || isUnsaved(old))) return;
+  if (old) putPenDown();
+  if (old?.canUndo) visited.set(old.index, old);
+  changed({ sheet, films, problem, instance: 0, name: null, selected: null, hovered: null, readings: [], guides: [] });
+  advance();
+  if (!state.playing) history.replaceState(null, "", `${location.search}#${index}`);
+});
+
+export function open(index) {
+  wanted = clamp(index, 0, state.project.count - 1);
+  return openWanted();
+}
+
+export const step = (by) => open(wanted + by);
+
+/** Fetch the open sheet again, as there may be a newer proposal for it. */
+export const reopen = () => open(wanted);
+
+/** The pictures that most need a person, best first. */
+const upcoming = () => ask("POST", "next", { skip: [...skipped, state.sheet.index] });
+
+export async function openNext() {
+  await flush();
+  const [next, after] = await upcoming();
+  if (next === undefined) {
+    notify(skipped.size ? `Only the ${noun()}s that you skipped are left.` : `That was the last ${noun()}.`);
+    return skipped.clear();
+  }
+  await open(next);
+  if (after !== undefined) filmsOf(after).catch(() => {}); // ahead of need; a fault is shown when it is opened
+}
+
+/** Open the one that most needs a person, which may be this one. */
+export async function openFirst() {
+  skipped.clear();
+  await flush();
+  const [first] = await ask("POST", "next", { skip: [] });
+  await open(first ?? wanted);
+}
+
+export function skip() {
+  skipped.add(state.sheet.index);
+  return openNext();
+}
+
+let proceeding = false;
+
+/** What Enter does. A second press is ignored until the next picture shows, so nothing is accepted unseen. */
+export async function proceed() {
+  if (state.pen) return finish();
+  if (proceeding || state.playing || wanted !== state.sheet.index) return;
+  proceeding = true;
+  try {
+    await settled();
+    if (state.problem) await skip();
+    else if (accept()) await openNext();
+  } finally {
+    proceeding = false;
+  }
+}
+
+let playback = Promise.resolve();
+
+export function togglePlaying() {
+  changed({ playing: state.project.video && !state.playing });
+  playback = playback.then(async () => {
+    while (state.playing && !state.problem) {
+      const due = new Promise((resolve) => setTimeout(resolve, FRAME_MS));
+      await Promise.all([open((wanted + 1) % state.project.count), due]);
+    }
+    changed({ playing: false });
+  });
+}

@@ -1,0 +1,78 @@
+// The labels of one picture or frame, with their history.
+//
+// An object is { view, instance, side, mirrored, flag, hidden: [name], shapes }, a shape is { name, kind, part, points },
+// and a point is { x, y, origin, error90 }.
+
+import { changed } from "../core/state.js";
+import { save } from "./saver.js";
+
+export class Sheet {
+  #past = [];
+  #future = [];
+
+  /** `mine` is false for a proposal that nobody has touched, which is shown but not saved. */
+  constructor({ index, revision = "", mine = false, objects = [], others = [] }) {
+    Object.assign(this, { index, revision, mine, objects, others });
+  }
+
+  get canUndo() {
+    return this.#past.length > 0;
+  }
+
+  get canRedo() {
+    return this.#future.length > 0;
+  }
+
+  find({ view, instance }) {
+    return this.objects.find((object) => object.view === view && object.instance === instance);
+  }
+
+  /** The object at that address, made if need be. */
+  object({ view, instance }) {
+    if (!this.find({ view, instance })) {
+      this.objects.push({ view, instance, side: "", mirrored: null, flag: "", hidden: [], shapes: [] });
+    }
+    return this.find({ view, instance });
+  }
+
+  shape(address) {
+    return this.find(address)?.shapes.find(({ name, part }) => name === address.name && part === address.part);
+  }
+
+  /** Start a step that can be undone. */
+  begin() {
+    this.#past.push(this.#snapshot());
+    this.#future = [];
+    this.mine = true;
+  }
+
+  commit() {
+    save(this);
+    changed();
+  }
+
+  edit(change) {
+    this.begin();
+    change();
+    this.commit();
+  }
+
+  undo() {
+    this.#travel(this.#past, this.#future);
+  }
+
+  redo() {
+    this.#travel(this.#future, this.#past);
+  }
+
+  #travel(from, to) {
+    if (!from.length) return;
+    to.push(this.#snapshot());
+    Object.assign(this, from.pop());
+    this.commit();
+  }
+
+  #snapshot() {
+    return structuredClone({ objects: this.objects, mine: this.mine });
+  }
+}

@@ -1,0 +1,36 @@
+// Widths and angles of the object being edited, kept up as its points move.
+
+import { byId, element } from "../core/dom.js";
+import { ask, coalesced } from "../core/server.js";
+import { changed, state, watch } from "../core/state.js";
+
+/** The widths at a knee's many fixed places are drawn, but not listed. */
+export const isMinor = ({ name }) => /_(jsw|margin)_/.test(name);
+
+const measured = () => (state.pen ? [] : state.sheet.objects.filter((object) => object.shapes.length));
+
+const update = coalesced(async () => {
+  const [sheet, objects] = [state.sheet, measured()];
+  const readings = objects.length ? await ask("POST", `items/${sheet.index}/measure`, { objects }) : [];
+  if (sheet === state.sheet) changed({ readings });
+});
+
+function entry({ view, name, value, unit, flag }) {
+  const label = [state.project.views[view], name.replace(/_min$/, ", narrowest").replace(/_mean$/, ", mean").replaceAll("_", " ")].filter(Boolean).join(" · ");
+  const text = value === null ? "–" : unit === "deg" ? `${value.toFixed(1)}°` : `${value.toFixed(2)} ${unit}`;
+  return [
+    element("dt", { textContent: label, title: name }),
+    element("dd", { textContent: text, title: flag, className: flag ? "doubtful" : "" }),
+  ];
+}
+
+export function setUpMeasurements() {
+  watch(() => [state.sheet.index, measured(), state.project.measures], update);
+  watch(
+    () => state.readings.filter((reading) => reading.instance === state.instance && !isMinor(reading)),
+    (readings) => {
+      byId("measurements").hidden = !readings.length;
+      byId("measurements").querySelector("dl").replaceChildren(...readings.flatMap(entry));
+    },
+  );
+}

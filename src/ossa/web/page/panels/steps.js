@@ -1,0 +1,92 @@
+// The row of steps from drawing to export, and the background job that one of them may have started.
+
+import { byId, counted, notify } from "../core/dom.js";
+import { request } from "../core/server.js";
+import { noun, state, watch } from "../core/state.js";
+import { refreshStatus } from "../core/status.js";
+import { showExport } from "../dialogs/export.js";
+import { putPenDown } from "../edit/drawing.js";
+import { settled } from "../edit/moving.js";
+import { openFirst, reopen } from "../edit/navigation.js";
+import { flush } from "../edit/saver.js";
+import { listDoubtfulFirst } from "./picture-list.js";
+
+const ENOUGH_EXAMPLES = 5; // from which training is the step to recommend
+const ENOUGH_TO_RUN = 15;
+
+async function startJob(name) {
+  putPenDown();
+  await settled();
+  await flush();
+  if (state.saving.failure) return notify("Some edits are not saved yet. See the red bar above.");
+  await request("POST", `jobs/${name}`);
+  await refreshStatus();
+}
+
+function review() {
+  listDoubtfulFirst();
+  return openFirst();
+}
+
+/** Each step's note, whether it can be pressed, and which one to recommend. */
+function steps() {
+  const { examples, fewest, model, ran, tally, job } = state.status;
+  const unchecked = tally.proposed + tally.flagged + tally.started;
+  const fresh = examples - (model?.examples ?? 0);
+  const trainNote = !model ? (examples < fewest ? `needs ${fewest} examples` : "ready") : fresh > 0 ? `${fresh} new to learn` : "up to date";
+  const reviewNote = tally.flagged ? `${tally.flagged} flagged` : unchecked ? `${unchecked.toLocaleString("en")} to check` : "all checked";
+  const early = model ? (examples < ENOUGH_TO_RUN && fresh >= 0 ? "draw-step" : "run") : "draw-step";
+  return {
+    next: ran ? (unchecked ? "review" : "export") : fresh >= ENOUGH_EXAMPLES ? "train" : early,
+    "draw-step": [`${tally.done.toLocaleString("en")} of ${state.project.count.toLocaleString("en")} done`, true],
+    train: [trainNote, !job && examples >= fewest],
+    run: [counted(state.project.count, noun()), !job && model !== null],
+    review: [ran ? reviewNote : "doubtful first", ran],
+    export: ["table and report", !job && (ran || tally.done + tally.started > 0)],
+  };
+}
+
+function showSteps({ next, ...all }) {
+  for (const [id, [note, enabled]] of Object.entries(all)) {
+    Object.assign(byId(id), { disabled: !enabled, ariaCurrent: id === next ? "step" : null });
+    byId(id).querySelector("small").textContent = note;
+  }
+}
+
+function showJob(job) {
+  byId("job").hidden = !job;
+  if (!job) return;
+  byId("job").querySelector("span").textContent = `${job.task}…`;
+  const bar = byId("job").querySelector("progress");
+  if (job.total) Object.assign(bar, { max: job.total, value: job.done });
+  else bar.removeAttribute("value");
+}
+
+function showOutcome({ name, message, warnings, failed }) {
+  const lasting = failed || warnings.length > 0;
+  if (message) Object.assign(byId("job-outcome"), { hidden: !lasting, className: `notice ${failed ? "bad" : "warning"}` });
+  if (lasting) byId("job-outcome").firstElementChild.textContent = [message, ...warnings].join("\n");
+  if (name === "export" && !failed) return showExport(message);
+  if (message && !lasting) notify(message);
+  if (name === "run") listDoubtfulFirst();
+  reopen();
+}
+
+export function setUpSteps() {
+  for (const name of ["train", "run", "export"]) byId(name).onclick = () => startJob(name);
+  byId("review").onclick = review;
+  byId("cancel").onclick = () => request("DELETE", "jobs");
+  byId("job-outcome").querySelector("button").onclick = () => (byId("job-outcome").hidden = true);
+  watch(steps, showSteps);
+  watch(() => state.status.job, showJob);
+  // Of the jobs that ended before the page opened, only a failure to get ready still matters.
+  const [last] = state.status.outcomes.slice(-1);
+  let seen = state.status.finished - (last?.name === "open" ? 1 : 0);
+  watch(
+    () => state.status.finished,
+    (finished) => {
+      if (finished > seen) state.status.outcomes.slice(seen - finished).forEach(showOutcome);
+      seen = finished;
+    },
+  );
+}

@@ -1,0 +1,98 @@
+// What is drawn over a picture. A filled dot is a point that a person placed, and a ring is the model's.
+
+import { distance } from "../core/geometry.js";
+import { colourOf, state } from "../core/state.js";
+import { nextIn } from "../edit/drawing.js";
+import { isMinor } from "../panels/measurements.js";
+import { trunkName } from "../edit/shapes.js";
+
+const SHADOW = "rgba(0, 0, 0, 0.55)";
+const CROWDED = 9; // screen pixels between points, below which an outline is shown without them
+
+export function paintOverlay(context, viewport, view) {
+  const onScreen = (points) => points.map((point) => viewport.toScreen(point));
+  const here = (things) => things.filter((thing) => thing.view === view);
+  context.lineJoin = context.lineCap = "round";
+  for (const { name, kind, points } of here(state.sheet.others).flatMap((object) => object.shapes)) {
+    const style = { colour: colourOf(name), width: 1, dash: [2, 4] };
+    if (kind === "point") ring(context, onScreen(points)[0], 7, style);
+    else line(context, onScreen(points), { ...style, closed: kind === "closed" });
+  }
+  for (const { name, points } of here(state.guides)) {
+    line(context, onScreen(points), { colour: colourOf(name), width: 1, dash: [7, 5] });
+  }
+  for (const reading of here(state.readings)) {
+    line(context, onScreen(reading.line), isMinor(reading) ? { colour: "#ffffff70", width: 0.75 } : { colour: "#fff", width: 1.5 });
+  }
+  for (const object of here(state.sheet.objects)) {
+    context.globalAlpha = object.instance === state.instance ? 1 : 0.55;
+    // Branches go underneath, so that they show only where they part from their contour.
+    const shapes = object.shapes.toSorted((a, b) => Boolean(trunkName(b)) - Boolean(trunkName(a)));
+    for (const shape of shapes) paintShape(context, viewport, object, shape);
+  }
+  context.globalAlpha = 1;
+  for (const address of here([state.selected, state.hovered].filter(Boolean))) {
+    const point = state.sheet.shape(address).points[address.index];
+    ring(context, viewport.toScreen(point), 7.5, { colour: "#fff", width: 1.25 });
+  }
+}
+
+function paintShape(context, viewport, object, shape) {
+  const colour = colourOf(shape.name);
+  const spots = shape.points.map((point) => viewport.toScreen(point));
+  const active = shape.name === state.name && object.instance === state.instance;
+  const drawing = state.pen && state.sheet.shape(state.pen) === shape;
+  line(context, spots, { colour, width: active ? 2 : 1.5, closed: shape.kind === "closed" && !drawing });
+  if (drawing && state.pointer?.view === object.view) {
+    line(context, [spots.at(-1), viewport.toScreen(state.pointer)], { colour, width: 1, dash: [4, 4] });
+  }
+  const length = spots.reduce((sum, spot, at) => sum + distance(spot, spots[at - 1] ?? spot), 0);
+  const crowded = spots.length > 12 && length / spots.length < CROWDED;
+  const pinned = shape.points.some((point) => point.origin !== "human");
+  shape.points.forEach(({ origin, error90 }, at) => {
+    const modelled = origin === "model" || origin === "accepted";
+    if (crowded && (modelled || !pinned)) return;
+    const radius = shape.kind === "point" ? 4 : modelled ? 2 : 3;
+    ring(context, spots[at], radius, { colour, width: 1.25, fill: modelled ? SHADOW : colour });
+    if (shape.kind === "point" && origin === "model" && error90 * viewport.zoom > 2 * radius) {
+      ring(context, spots[at], error90 * viewport.zoom, { colour: `${colour}90`, width: 1, dash: [2, 4] });
+    }
+  });
+}
+
+/** Name what a click would draw, or the point under the pointer. */
+export function paintPointerTag(context, viewport, view) {
+  const name = state.hovered?.name ?? nextIn(view)?.name;
+  if (!name || state.dragging || state.pen || !state.outlines) return;
+  const { x, y } = viewport.toScreen(state.pointer);
+  Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle", fillStyle: "#000000b8" });
+  context.beginPath();
+  context.roundRect(x + 14, y + 12, context.measureText(name).width + 12, 20, 5);
+  context.fill();
+  context.fillStyle = colourOf(name);
+  context.fillText(name, x + 20, y + 22.5);
+}
+
+function line(context, spots, style) {
+  const path = new Path2D();
+  for (const { x, y } of spots) path.lineTo(x, y);
+  if (style.closed) path.closePath();
+  stroke(context, path, style);
+}
+
+function ring(context, { x, y }, radius, style) {
+  const path = new Path2D();
+  path.arc(x, y, radius, 0, 2 * Math.PI);
+  stroke(context, path, style);
+}
+
+/** A dark edge keeps a thin line visible on bright bone. */
+export function stroke(context, path, { colour, width, dash = [], fill }) {
+  context.setLineDash(dash);
+  Object.assign(context, { strokeStyle: SHADOW, lineWidth: width + 1.5 });
+  context.stroke(path);
+  Object.assign(context, { strokeStyle: colour, lineWidth: width, fillStyle: fill });
+  if (fill) context.fill(path);
+  context.stroke(path);
+  context.setLineDash([]);
+}
