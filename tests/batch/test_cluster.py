@@ -36,8 +36,12 @@ def dask(tmp_path):
             process.wait()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path):
+@pytest.mark.filterwarnings("ignore:No Dask worker has joined")
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path, monkeypatch):
     address, workers = dask
+    with monkeypatch.context() as patch, pytest.raises(InputError, match=r"Install ossa 0\.0 on each"):
+        patch.setattr(cluster, "__version__", "0.0")
+        next(run_tasks(draw, [Task("a", 1)], title="Drawing", scheduler=address))
     orders = [*range(20), ("await", tmp_path / "killed"), "crash", *range(20, 140)]
     outcomes = run_tasks(draw, [Task(str(order), order) for order in orders], title="Drawing", scheduler=address)
     results = [next(outcomes) for _ in range(10)]

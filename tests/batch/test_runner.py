@@ -4,7 +4,7 @@ from batch.toy_work import Drawn, draw
 from numpy.testing import assert_array_equal
 
 from ossa.batch import Failure, Task, file_stamp, fingerprint, resumable, run_tasks
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 from ossa.progress import listening
 
 
@@ -43,9 +43,9 @@ def test_a_task_that_fails_or_kills_its_worker_is_listed_and_the_rest_go_on(tmp_
 
 
 @pytest.mark.parametrize("isolate", [False, True])
-def test_a_full_disk_stops_the_run(isolate):
-    with pytest.raises(OSError, match="No space"):
-        run(tasks_of(1, "full", 2), isolate=isolate)
+def test_a_warning_reaches_the_caller_and_a_full_disk_stops_the_run(isolate):
+    with pytest.warns(InputWarning, match="assumed upright"), pytest.raises(OSError, match="No space"):
+        run(tasks_of("note", "full", 2), isolate=isolate)
 
 
 def test_no_workers_is_refused():

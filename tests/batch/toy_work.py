@@ -3,13 +3,14 @@
 import errno
 import os
 import time
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ def draw(order):
             raise InputError("refuse: not a picture.")
         case "bug":
             raise ValueError("two\nlines")
+        case "note":
+            warnings.warn("assumed upright", InputWarning, stacklevel=1)
         case "crash":
             os._exit(1)
         case "full":

@@ -13,8 +13,8 @@ from ossa.arrays import Image
 from ossa.batch import Failure, fingerprint, resumable, run_tasks
 from ossa.batch.problems import problem_rows, write_problems
 from ossa.batch.stills import ImageSource, Outlined, Still, gather_stills, outline_still
-from ossa.batch.workers import usual_jobs
-from ossa.errors import InputError
+from ossa.batch.workers import USUAL_JOBS, cores
+from ossa.errors import InputError, InputWarning
 from ossa.files import PathLike, check_writable, replacing
 from ossa.formats.points_rows import COLUMNS, table_rows
 from ossa.labels import Annotation, Labels
@@ -71,7 +71,7 @@ def fit(
     tally = fit_stills(model, stills, output, report=report, jobs=jobs, scheduler=scheduler, keep=found.append)
     if rows := problem_rows(tally.failures, tally.empty):
         file, _, reason = rows[0]
-        warnings.warn(f"{len(rows)} of {tally.pictures} pictures gave no result. {file}: {reason}", stacklevel=2)
+        warnings.warn(f"{len(rows)} of {tally.pictures} pictures gave no result. {file}: {reason}", InputWarning, 2)
     return Outlines(found, tally.failures, tally.empty)
 
 
@@ -92,12 +92,14 @@ def fit_stills(
     model, tally = load_model(source), Tally(len(stills))
     page = None if report is None else _start_report(model, stills)
     tasks = [still.task() for still in stills.values()]
+    if jobs is None:
+        jobs = min(USUAL_JOBS, cores()) if len(tasks) >= COHORT else 1
     with resumable(output, fingerprint(model), Outlined) as journal:
         outcomes = run_tasks(
             partial(outline_still, model),
             tasks,
             title="Outlining",
-            jobs=jobs if jobs is not None else usual_jobs() if len(tasks) >= COHORT else 1,
+            jobs=jobs,
             scheduler=scheduler,
             journal=journal,
             isolate=len(tasks) >= COHORT,

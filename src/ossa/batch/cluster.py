@@ -4,16 +4,17 @@ Each thread of a Dask worker drives a worker process of ours. So a file that cra
 nothing, and threads are limited however the cluster was started.
 """
 
+import logging
 import pickle
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 
 from ossa.batch.tasks import Failure, Task, Work
-from ossa.batch.workers import Crew
-from ossa.errors import InputError
-from ossa.progress import steps
+from ossa.batch.workers import Crew, Reply
+from ossa.errors import InputError, InputWarning
 from ossa.version import __version__
 
 CONNECT_SECONDS = 10
@@ -27,39 +28,58 @@ def on_cluster(work: Work, tasks: Sequence[Task], address: str) -> Generator[tup
         import distributed
     except ImportError:
         raise InputError('--scheduler needs Dask. Install ossa with its extra: "ossa[cluster]".') from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its tracebacks repeat our messages
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(f"No Dask scheduler answers at {address}. Give the address that it printed.") from None
 
+    with client:
+        try:
+            for task, reply in _replies(client, work, tasks):
+                yield task, reply.opened()
+        except (CancelledError, distributed.comm.CommClosedError):
+            raise InputError(f"The Dask scheduler at {address} was lost. The same command resumes.") from None
+
+
+def _replies(client: Any, work: Work, tasks: Sequence[Task]) -> Iterator[tuple[Task, Reply]]:
+    from distributed import KilledWorker, as_completed
+
+    if not client.nthreads():
+        warnings.warn("No Dask worker has joined yet. The run starts when one does.", InputWarning, stacklevel=1)
+        client.wait_for_workers(1)
+    versions = client.get_versions(packages=["ossa"])
+    for machine, installed in {"the scheduler": versions["scheduler"], **versions["workers"]}.items():
+        _check_version(machine, installed["packages"].get("ossa"), __version__)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives any worker
+        crew = client.submit(Crew, pickle.dumps(work), pure=False)
     size = min(LARGEST_BUNDLE, 1 + len(tasks) // 128)
     waiting = (tasks[start : start + size] for start in range(0, len(tasks), size))
-    with client:
-        for _ in steps([None], "Waiting for a Dask worker", 1):
-            client.wait_for_workers(1)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives any worker
-            crew = client.submit(Crew, pickle.dumps(work), pure=False)
-        running: dict[Any, Sequence[Task]] = {}
-        finishing = distributed.as_completed(loop=client.loop)
-        while True:
-            room = BUNDLES_AHEAD * max(1, sum(client.nthreads().values())) - len(running)
-            for bundle in islice(waiting, max(0, room)):
-                future = client.submit(_run_bundle, crew, bundle, __version__, pure=False)
-                running[future] = bundle
-                finishing.add(future)
-            if not running:
-                return
-            future = next(finishing)
-            bundle = running.pop(future)
-            try:
-                outcomes = future.result()
-            except distributed.KilledWorker:
-                outcomes = [Failure(task.name, "every Dask worker that took it died.") for task in bundle]
-            yield from zip(bundle, outcomes, strict=True)
+    running: dict[Any, Sequence[Task]] = {}
+    finishing = as_completed(loop=client.loop)
+    while True:
+        room = BUNDLES_AHEAD * max(1, sum(client.nthreads().values())) - len(running)
+        for bundle in islice(waiting, max(0, room)):
+            future = client.submit(_run_bundle, crew, bundle, __version__, pure=False)
+            running[future] = bundle
+            finishing.add(future)
+        if not running:
+            return
+        bundle = running.pop(future := next(finishing))
+        try:
+            replies = future.result()
+        except KilledWorker:
+            replies = [Reply(Failure(task.name, "every Dask worker that took it died.")) for task in bundle]
+        yield from zip(bundle, replies, strict=True)
 
 
-def _run_bundle(crew: Crew, bundle: Sequence[Task], version: str) -> list[Any]:
-    if version != __version__:
-        raise InputError(f"A Dask worker has ossa {__version__}, and this is ossa {version}. Install the same on all.")
+def _run_bundle(crew: Crew, bundle: Sequence[Task], version: str) -> list[Reply]:
+    _check_version("a worker that joined late", __version__, version)
     return [crew.run(task) for task in bundle]
+
+
+def _check_version(machine: str, found: str | None, wanted: str) -> None:
+    if found != wanted:
+        has = f"ossa {found}" if found else "no ossa"
+        raise InputError(f"In the Dask cluster, {machine} has {has}. Install ossa {wanted} on each of its machines.")

@@ -7,34 +7,53 @@ again, so it needs no `__main__` guard, and they end when their parent does, how
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
+import warnings
 import weakref
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any, cast
 
 from ossa.batch.tasks import Failure, Task, Work, attempt
+from ossa.errors import InputWarning
 
 THREAD_LIMITS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
     *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
 )
-LOST = (BrokenPipeError, EOFError, pickle.UnpicklingError)
+LOST = (OSError, EOFError, pickle.UnpicklingError)  # how a closed pipe shows
+# Ctrl+C is the parent's to handle.
+PROGRAM = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from {__name__} import serve; serve()"
+USUAL_JOBS = 4  # few enough for a laptop's memory
 
 
-def usual_jobs() -> int:
-    """A worker for each core that this process may use, but few enough for a laptop's memory."""
-    return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    outcome: Any
+    notes: tuple[str, ...] = ()
+
+    def opened(self) -> Any:
+        """The outcome, with the worker's warnings and its full disk raised here."""
+        for note in self.notes:
+            warnings.warn(note, InputWarning, stacklevel=1)
+        if isinstance(self.outcome, OSError):
+            raise self.outcome
+        return self.outcome
 
 
 class Worker:
     def __init__(self) -> None:
         environment = os.environ | dict.fromkeys(THREAD_LIMITS, "1") | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+        command = [sys.executable, "-P", "-c", PROGRAM]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
         self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
 
@@ -63,19 +82,17 @@ class Crew:
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
         return Crew, (self._pickled_work,)
 
-    def run(self, task: Task) -> Any:
+    def run(self, task: Task) -> Reply:
         for _ in range(2):  # the first death may be no fault of the task, as when memory ran short for a moment
             worker = self._take()
             try:
-                outcome = worker.ask(pickle.dumps(task))
+                reply = worker.ask(pickle.dumps(task))
             except LOST:
                 worker.stop()
                 continue
             self._idle.put(worker)
-            if isinstance(outcome, OSError):
-                raise outcome
-            return outcome
-        return Failure(task.name, "it crashed its worker twice. It may be damaged, or too large for the memory.")
+            return reply
+        return Reply(Failure(task.name, "it crashed its worker twice. It may be damaged, or too large for the memory."))
 
     def _take(self) -> Worker:
         with suppress(queue.Empty):
@@ -96,6 +113,7 @@ def _stop_all(workers: list[Worker]) -> None:
 
 def on_workers(work: Work, tasks: Sequence[Task], jobs: int) -> Generator[tuple[Task, Any], None, None]:
     """Yield each task with its outcome, as it finishes."""
+    jobs = min(jobs, max(USUAL_JOBS, cores()))  # more would only take memory
     crew, waiting, threads = Crew(pickle.dumps(work)), iter(tasks), ThreadPoolExecutor(jobs)
     try:
         running = {threads.submit(crew.run, task): task for task in islice(waiting, 4 * jobs)}
@@ -103,7 +121,7 @@ def on_workers(work: Work, tasks: Sequence[Task], jobs: int) -> Generator[tuple[
             finished, _ = wait(running, 1, FIRST_COMPLETED)  # Windows hears Ctrl+C only between waits
             for future in finished:
                 running |= {threads.submit(crew.run, task): task for task in islice(waiting, 1)}
-                yield running.pop(future), future.result()
+                yield running.pop(future), future.result().opened()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         crew.dismiss()
@@ -111,7 +129,6 @@ def on_workers(work: Work, tasks: Sequence[Task], jobs: int) -> Generator[tuple[
 
 def serve() -> None:
     """A worker's life: read the work, then answer tasks until the pipe closes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
 
@@ -123,11 +140,16 @@ def serve() -> None:
         work = pickle.load(sys.stdin.buffer)
         reply("ready")
         while True:
-            task = pickle.load(sys.stdin.buffer)
-            try:
-                outcome = attempt(work, task)
-            except OSError as full_disk:
-                outcome = full_disk
-            reply(outcome)
+            reply(_answer(work, pickle.load(sys.stdin.buffer)))
     except LOST:
         os._exit(0)
+
+
+def _answer(work: Work, task: Task) -> Reply:
+    with warnings.catch_warnings(record=True, action="ignore") as caught:
+        warnings.simplefilter("always", InputWarning)
+        try:
+            outcome = attempt(work, task)
+        except OSError as full_disk:
+            outcome = full_disk
+    return Reply(outcome, tuple(str(warning.message) for warning in caught))

@@ -59,7 +59,7 @@ class FitReport:
         page.facts(counts | {"Pictures with no result": len(left_out)})
         page.text(
             "Click a picture to enlarge it. error90 is the distance within which the truth lies nine times in ten; "
-            "a ring about a landmark shows it. White lines are joint space widths, and each compartment's least has its number."
+            "a ring about a landmark shows it. White lines are widths, and the narrowest have their numbers."
         )
         page.key(self._names)
         if self._flags:
