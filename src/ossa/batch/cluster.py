@@ -9,6 +9,8 @@ import pickle
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
+from importlib import import_module
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
@@ -48,9 +50,7 @@ def _replies(client: Any, work: Work, tasks: Sequence[Task]) -> Iterator[tuple[T
     if not client.nthreads():
         warnings.warn("No Dask worker has joined yet. The run starts when one does.", InputWarning, stacklevel=1)
         client.wait_for_workers(1)
-    versions = client.get_versions(packages=["ossa"])
-    for machine, installed in {"the scheduler": versions["scheduler"], **versions["workers"]}.items():
-        _check_version(machine, installed["packages"].get("ossa"), __version__)
+    _check_installations(client)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives any worker
         crew = client.submit(Crew, pickle.dumps(work), pure=False)
@@ -77,6 +77,15 @@ def _replies(client: Any, work: Work, tasks: Sequence[Task]) -> Iterator[tuple[T
 def _run_bundle(crew: Crew, bundle: Sequence[Task], version: str) -> list[Reply]:
     _check_version("a worker that joined late", __version__, version)
     return [crew.run(task) for task in bundle]
+
+
+def _check_installations(client: Any) -> None:
+    def installed() -> str | None:  # nested, so that it is sent whole and runs where there is no ossa
+        return import_module("ossa").__version__ if find_spec("ossa") else None
+
+    versions = {"the scheduler": client.run_on_scheduler(installed), **client.run(installed, on_error="ignore")}
+    for machine, version in versions.items():
+        _check_version(machine, version, __version__)
 
 
 def _check_version(machine: str, found: str | None, wanted: str) -> None:
