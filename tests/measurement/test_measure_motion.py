@@ -35,7 +35,7 @@ def gait():
 def dlt(gait, tmp_path):
     columns = [(camera.matrix / camera.matrix[2, 3]).ravel()[:11] for camera in gait.cameras]
     np.savetxt(tmp_path / "dlt.csv", np.transpose(columns), delimiter=",")
-    return f"{tmp_path / 'dlt.csv'}::y=down::first=0"
+    return f"{tmp_path / 'dlt.csv'}::y=down"
 
 
 def true_angles(gait):
@@ -90,7 +90,7 @@ def test_doubts_about_the_points_reach_the_3d_measurements(gait, dlt):
     astray = [replace(s, points=s.points + 20) if s.name == "hip_left" else s for s in labels[4].shapes]
     labels[4] = replace(labels[4], shapes=astray)
     thigh = ossa.measure(labels, spec=SPEC, calibration=dlt).table.query("measure == 'thigh'")
-    assert thigh["flag"].tolist() == ["lost", "no position for knee_left", "the views disagree about hip_left", ""]
+    assert thigh["flag"].tolist() == ["lost", "no position for knee_left", "views disagree about hip_left", ""]
     assert thigh["value"].isna().tolist() == [False, True, False, False]
 
 

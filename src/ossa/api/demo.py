@@ -1,5 +1,6 @@
 """The whole job on simulated data. Each demo leaves the files that a user would have."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from ossa.api.fit import fit
 from ossa.api.measure import measure
 from ossa.api.track import track
 from ossa.api.train import train
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 from ossa.files import PathLike
 from ossa.formats import write_labels
 from ossa.formats.tables import write_table
@@ -22,7 +23,8 @@ from ossa.simulate.knees import simulate_knees
 from ossa.simulate.lips import simulate_lips
 from ossa.simulate.simulation import Simulation
 
-LABELLED_KNEES, SUBJECTS, NARROWING = 24, 8, 0.5  # the narrowing is in millimetres, between two visits
+LABELLED_KNEES, SUBJECTS = 24, 8
+TILT, NARROWING = 2.2, 0.5  # degrees of spread in the beam's angle; millimetres lost between two visits
 FRAMES, LABELLED_FRAMES, FPS = 120, 10, 100
 NOTICE = "SIMULATED.txt"
 
@@ -76,14 +78,16 @@ def demo(kind: str = "knee", output: PathLike | None = None) -> Demo:
         raise InputError(f"{folder} is in use, and the demo might overwrite what is there. Give a new folder with -o.")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / NOTICE).write_text(notice, "utf-8")
-    return DEMOS[kind](folder)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*taken in order", InputWarning)  # the demo wrote its cameras in that order
+        return DEMOS[kind](folder)
 
 
 def _knee(folder: Path) -> Demo:
-    write_labels(simulate_knees(LABELLED_KNEES).save(folder / "labelled"), folder / "labels.csv")
+    write_labels(simulate_knees(LABELLED_KNEES, tilt=TILT).save(folder / "labelled"), folder / "labels.csv")
     truth, rows = [], []
     for visit, narrowing in ((0, 0), (24, NARROWING)):
-        knees = simulate_knees(SUBJECTS, seed=1, visit=visit, narrowing=narrowing)
+        knees = simulate_knees(SUBJECTS, seed=1, tilt=TILT, visit=visit, narrowing=narrowing)
         for subject, knee in enumerate(knees.save(folder / "films"), 1):
             truth.append(knee)
             rows.append((f"films/{knee.file.name}", f"S{subject:02}", visit, knee.side, knees.spacing))
@@ -105,7 +109,7 @@ def _gait(folder: Path) -> Demo:
     gait, dlt = simulate_gait(FRAMES), folder / "dlt.csv"
     coefficients = [(camera.matrix / camera.matrix[-1, -1]).ravel()[:11] for camera in gait.cameras]
     np.savetxt(dlt, np.transpose(coefficients), delimiter=",")
-    spec, calibration = folder / "angles.toml", f"{dlt}::y=down::first=0"
+    spec, calibration = folder / "angles.toml", f"{dlt}::y=down"
     spec.write_text(GAIT_SPEC, "utf-8")
     tracks, truth = _tracked(gait, folder, calibration=calibration)
     options = {"spec": spec, "calibration": calibration, "fps": FPS}

@@ -135,4 +135,4 @@ def _covariances(cameras: Sequence[Camera], world: Floats, seen: Floats) -> Floa
 def _doubt(name: str, reprojection: float, limit: float) -> str:
     if np.isnan(reprojection):
         return ONE_VIEW
-    return f"the views disagree about {name}" if reprojection > limit else ""
+    return f"views disagree about {name}" if reprojection > limit else ""

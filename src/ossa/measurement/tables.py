@@ -32,7 +32,7 @@ def wide_table(measured: Sequence[Measured], folder: Path | None = None, fps: fl
     """A row per knee, or per frame and view. `unit` is that of the row's lengths; angles are in degrees."""
     table = _identities(measured, folder, fps)
     table["unit"] = [each.scale.unit for each in measured]
-    table["flag"] = [flag_summary(each.values) for each in measured]
+    table["flag"] = [_flag_summary(each.values) for each in measured]
     values = pd.DataFrame([{one.name: one.value for one in each.values} for each in measured], dtype=float)
     errors = pd.DataFrame([{one.name: one.error90 for one in each.values} for each in measured], dtype=float)
     values = values.rename(columns={name: f"{name}_value" for name in table})
@@ -55,7 +55,7 @@ def points_table(instants: Sequence[Instant], fps: float | None = None) -> pd.Da
     return _finished(pd.DataFrame(rows, columns=columns), fps, optional=["instance", "rater"])
 
 
-def flag_summary(values: Sequence[Measurement]) -> str:
+def _flag_summary(values: Sequence[Measurement]) -> str:
     """Each reason once, after the measurements that it concerns unless it concerns them all."""
     concerns = defaultdict(list)
     for value in values:

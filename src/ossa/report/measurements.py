@@ -15,7 +15,8 @@ from ossa.formats.media import Media
 from ossa.measurement import Measurement
 from ossa.measurement.measured import Measured
 from ossa.measurement.spec import SPACE
-from ossa.measurement.tables import flag_summary, long_table
+from ossa.measurement.tables import long_table
+from ossa.measurement.value import joined
 from ossa.report.overlay import overlay_jpeg
 from ossa.report.page import Card, Page
 from ossa.report.palette import COLOURS, FLAGGED
@@ -38,8 +39,8 @@ def write_measurements_report(
     stills = [each for each in measured if each.annotation.frame is None and each.annotation.view != SPACE]
     frames = [each for each in measured if each.annotation.frame is not None and each.annotation.view != SPACE]
     if measured:
-        counts = {"Objects in stills": len(stills), "Frames, all views": len(frames)}
-        values = {"Measurements": len(table), "Flagged": (table["flag"] != "").sum()}
+        counts = {"Objects": len(stills), "Frames, each view counted": len(frames)}
+        values = {"Measurements": len(table), "Measurements flagged": (table["flag"] != "").sum()}
         page.facts({name: count for name, count in counts.items() if count} | values)
     for warning in warnings:
         page.warning(warning)
@@ -69,13 +70,17 @@ def _add_flags(page: Page, measured: Sequence[Measured]) -> None:
     counts: Counter[str] = Counter()
     first: dict[str, str] = {}
     for each in measured:
-        for reason in dict.fromkeys(reason for value in each.values for reason in value.flag.split("; ") if reason):
+        for reason in filter(None, _reasons(each).split("; ")):
             counts[reason] += 1
             first.setdefault(reason, _title(each))
     if counts:
         page.heading("Flags")
         rows = [(reason, count, first[reason]) for reason, count in counts.most_common()]
         page.table(pd.DataFrame(rows, columns=["Why to look", "Pictures or frames", "The first"]), limit=40)
+
+
+def _reasons(each: Measured) -> str:
+    return joined(*(value.flag for value in each.values))
 
 
 def _badness(each: Measured) -> tuple[bool, bool, float]:
@@ -103,8 +108,8 @@ def _card(each: Measured, media: Media) -> Card:
     try:
         picture = media.picture(each.annotation.file, each.annotation.frame)
     except (InputError, OSError) as problem:
-        return Card(_title(each), note=f"{note} ({problem})", flag=flag_summary(each.values))
-    return Card(_title(each), overlay_jpeg(picture, [each.annotation], marks=marks), note, flag_summary(each.values))
+        return Card(_title(each), note=f"{note} ({problem})", flag=_reasons(each))
+    return Card(_title(each), overlay_jpeg(picture, [each.annotation], marks=marks), note, _reasons(each))
 
 
 def _amount(value: Measurement) -> str:

@@ -64,19 +64,20 @@ def simulate_knees(
     size: int = 224,
     seed: int = 0,
     sides: Sequence[str] = ("right", "left"),
+    tilt: float = 4.5,
     visit: int = 0,
     narrowing: float = 0,
 ) -> Simulation:
     """`count` knees, taking `sides` in turn, with the contours `femur`, `tibia` and `tibia:outer`.
 
-    Points correspond between knees. Another `visit` films the same knees afresh, and `narrowing` takes that many
-    millimetres from each medial joint space.
+    Points correspond between knees. `tilt` is the spread of the beam's angle to the plateau, in degrees. Another
+    `visit` films the same knees afresh, and `narrowing` takes that many millimetres from each medial joint space.
     """
     arrays, annotations = {}, []
     for number in range(count):
         name, side = f"knee_{number:03}{f'_visit{visit}' if visit else ''}.png", sides[number % len(sides)]
         rng = np.random.default_rng([seed, number])
-        knee = _random_knee(rng, narrowing)
+        knee = _random_knee(rng, tilt, narrowing)
         rng.bit_generator.random_raw(visit)  # from here on, each visit draws other numbers
         turn = rng.uniform(0.93, 1.07) * np.exp(1j * np.radians(rng.uniform(-6, 6)))
         pose = Pose(turn * size / FIELD, complex(*(0.5 + rng.uniform(-0.025, 0.025, 2)) * (size - 1)))
@@ -91,13 +92,13 @@ def simulate_knees(
     return Simulation(arrays, Labels(annotations), spacing=FIELD / size)
 
 
-def _random_knee(rng: np.random.Generator, narrowing: float) -> _Knee:
+def _random_knee(rng: np.random.Generator, tilt: float, narrowing: float) -> _Knee:
     build = rng.normal(1, 0.03, 2).clip(0.95, 1.05)
     femur, tibia = _varied(rng, FEMUR, 0.45), _varied(rng, TIBIA, 0.35)
     gaps = np.array([rng.uniform(4, 7), max(rng.uniform(1.8, 6) - narrowing, 0.5)])
     lean = np.diff(gaps)[0] / np.diff(COMPARTMENTS[:, 0])[0]
     # Each plateau has its own slope, and its rim stays hidden until the beam is a degree or two off that.
-    tilts = np.maximum(np.abs(rng.normal(0, 4.5) + rng.normal(0, 1.5, 2)) - [2, 1], 0)
+    tilts = np.maximum(np.abs(rng.normal(0, tilt) + rng.normal(0, 1.5, 2)) - [2, 1], 0)
     heights = np.minimum(2 * DEPTH * np.tan(np.radians(tilts)), 0.6 * gaps)
     across = np.clip(1 - ((tibia[:, 0] - COMPARTMENTS) / REACH) ** 2, 0, None)
     rise = heights @ across * (tibia[:, 1] < 4)
