@@ -7,21 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from ossa.arrays import Bools, Floats, Image, Ints
-from ossa.asm.scene import Scene, scene_around
+from ossa.asm.cues import Cue, learn_cues
+from ossa.asm.scene import Lines, Scene, scene_around
 from ossa.asm.settings import AsmSettings
 from ossa.asm.sites import Sites, steps_apart
-from ossa.experts import Expert
-from ossa.experts.displacement import learn_displacements
-from ossa.experts.features import is_flat, profiles, strip_offsets
-from ossa.experts.mahalanobis import Mahalanobis, learn_mahalanobis
-from ossa.experts.neighbours import learn_neighbours
 from ossa.experts.path import between_pixels, cheapest_path
 from ossa.shape import ShapeModel
 
 WORST_COST = 10.0  # above a site's best; a candidate outside the picture, or on nothing, costs this
 LEAST_VARIANCE = 0.5  # of an expert's answer, in squared pixels
 SLIDING = 0.01  # the precision that holds a point from sliding along its contour
+STRANGEST = 4.0  # the most that one line can add to the cost of a fit
 PINNED = 1e4
+TRUST = 0.5  # neighbouring lines err together, so each counts for less against the shape prior
 SETTLED = 0.15  # pixels of mean movement
 FREE_STEPS = 2
 FREE_SPAN = 2.0  # landmarks over which a departure from the shape model is smooth
@@ -40,8 +38,7 @@ class Level:
     step: float  # one of its pixels, in those of the shape model
     rows: Ints  # which of the view's points it has
     shape: ShapeModel
-    expert: Expert
-    judge: Mahalanobis  # says how familiar a result looks, whatever the expert
+    cues: tuple[Cue, ...]
 
     @cached_property
     def sites(self) -> Sites:
@@ -49,7 +46,7 @@ class Level:
 
     def search(self, image: Image, start: Floats, pins: Floats, *, last: bool) -> tuple[Floats, Floats]:
         """The points found from `start`, and how far each may be wrong, both in the picture's pixels."""
-        scene = _scene(image, self.shape, start, self.step, self.settings)
+        scene = scene_around(image, self.shape.mean, start, self.step, self.settings)
         points, pins = scene.pose.inverse(start), scene.pose.inverse(pins)
         for _ in range(self.settings.iterations):
             targets = self._targets(scene, points, pins)
@@ -63,18 +60,21 @@ class Level:
 
     def strangeness(self, image: Image, points: Floats) -> float:
         """How unlike the training profiles those at `points` are: about 1 for a typical example."""
-        scene = _scene(image, self.shape, points, self.step, self.settings)
+        scene = scene_around(image, self.shape.mean, points, self.step, self.settings)
         local = scene.pose.inverse(points)
-        seen, usable = _look(scene, local[self.sites.rows], self.sites.lines(local)[0], self.settings, 0)
-        distances = 2 * self.judge.costs(seen) / self.settings.profile
-        return float(np.where(usable, np.minimum(distances, 4), 3).mean())
+        lines = Lines(scene, local[self.sites.rows], self.sites.directions(local)[0], self.settings.breadth)
+        distances = np.mean([np.minimum(cue.strangeness(lines), STRANGEST) for cue in self.cues], axis=0)
+        return float(np.where(self._usable(lines, 0)[:, 0], distances, STRANGEST - 1).mean())
+
+    def _usable(self, lines: Lines, reach: int) -> Bools:
+        return lines.usable(self.cues[-1].feature, self.cues[-1].length, reach)
 
     def _targets(self, scene: Scene, points: Floats, pins: Floats) -> Targets:
         sites, reach = self.sites, self.settings.reach
-        along, across = sites.lines(points)
-        seen, usable = _look(scene, points[sites.rows], along, self.settings, reach)
-        offsets = np.arange(-reach, reach + 1)
-        costs = np.where(usable, self.expert.costs(seen), 1e9)
+        along, across = sites.directions(points)
+        lines = Lines(scene, points[sites.rows], along, self.settings.breadth)
+        offsets, usable = np.arange(-reach, reach + 1), self._usable(lines, reach)
+        costs = np.where(usable, sum(cue.costs(lines, reach) for cue in self.cues), 1e9)
         costs = np.where(usable, costs - costs.min(1, keepdims=True), WORST_COST * usable.any(1, keepdims=True))
         capped = np.minimum(costs, WORST_COST) + 1e-6 * np.abs(offsets)  # a tie stays put
         choices = capped.argmin(1)
@@ -94,7 +94,7 @@ class Level:
     def _plausible(self, targets: Targets, pins: Floats) -> Floats:
         if self.settings.shape_fit == "projection" and np.isnan(pins).all():
             return self.shape.project(targets.points)
-        return self.shape.fit(targets.points, targets.precisions)
+        return self.shape.fit(targets.points, TRUST * targets.precisions, prior=True)
 
     @cached_property
     def _nearness(self) -> Floats:
@@ -123,32 +123,15 @@ def learn_level(
     shape: ShapeModel, rows: Ints, step: float, images: Sequence[Image], points: Sequence[Floats], settings: AsmSettings
 ) -> Level:
     """Learn from each picture's profiles at its points, which are the view's `rows` and may be NaN."""
-    sites, seen = Sites(shape, settings.end_profiles), []
+    sites, lines, known = Sites(shape, settings.end_profiles), [], []
     for image, labelled in zip(images, points, strict=True):
-        known = np.isfinite(labelled[sites.rows, 0])
-        if known.any():
+        if np.isfinite(labelled).any():
             # Lines follow the model's smooth shape, as they will in a search.
             smooth = shape.fit(labelled)
-            scene = _scene(image, shape, smooth, step, settings)
+            scene = scene_around(image, shape.mean, smooth, step, settings)
             centres = scene.pose.inverse(np.where(np.isnan(labelled), smooth, labelled))[sites.rows]
-            own, _ = _look(scene, centres, sites.lines(scene.pose.inverse(smooth))[0], settings, settings.reach)
-            seen.append(np.where(known[:, None, None], own, np.nan))
-    examples, pools = np.array(seen), sites.pools(settings.window)
-    judge = learn_mahalanobis(examples, pools)
-    expert: Expert = judge
-    if settings.expert == "knn":
-        expert = learn_neighbours(examples, pools, settings.neighbours)
-    elif settings.expert != "mahalanobis":
-        expert = learn_displacements(examples, pools, width=settings.kernel_width, fast=settings.expert == "rvm-fast")
-    return Level(settings, step, rows, shape, expert, judge)
-
-
-def _scene(image: Image, shape: ShapeModel, points: Floats, step: float, settings: AsmSettings) -> Scene:
-    return scene_around(image, shape.mean, points, step, settings.profile // 2 + 3 * settings.reach + settings.breadth)
-
-
-def _look(scene: Scene, centres: Floats, lines: Floats, settings: AsmSettings, reach: int) -> tuple[Floats, Bools]:
-    """The profiles at each offset along the lines, and which of them are in the picture and show something."""
-    strips = scene.strips(centres, lines, strip_offsets(settings.feature, settings.profile, reach), settings.breadth)
-    places = centres[:, None] + np.arange(-reach, reach + 1)[:, None] * lines[:, None]
-    return profiles(strips, settings.feature, settings.profile), scene.shows(places) & ~is_flat(strips, 2 * reach + 1)
+            lines.append(Lines(scene, centres, sites.directions(scene.pose.inverse(smooth))[0], settings.breadth))
+            known.append(np.isfinite(labelled[sites.rows, 0]))
+    return Level(
+        settings, step, rows, shape, learn_cues(lines, np.array(known), sites.pools(settings.window), settings)
+    )

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from ossa.arrays import Bools, Floats, Image
+from ossa.asm.settings import AsmSettings
+from ossa.experts.features import Feature, is_flat, profiles, strip_offsets
 from ossa.geometry.pose import Pose, fit_pose
 from ossa.imaging.sampling import sample, warped
 
@@ -20,24 +22,43 @@ class Scene:
     pose: Pose  # from these pixels to the picture's
     limit: Floats  # the picture's last pixel
 
-    def strips(self, centres: Floats, directions: Floats, offsets: Floats, breadth: int) -> Floats:
-        """Grey values (n, n_offsets) along lines, averaged over `breadth` parallel ones a pixel apart."""
-        aside = (np.arange(breadth) - (breadth - 1) / 2)[:, None, None] * (directions[:, ::-1] * [1, -1])
-        lines = (centres + aside).astype(np.float32)[:, :, None]
-        return sample(self.pixels, lines + (offsets[:, None] * directions[:, None]).astype(np.float32)).mean(0)
 
-    def shows(self, points: Floats) -> Bools:
-        """Which points (..., 2) lie in the picture, give or take one of this level's pixels."""
-        at, slack = self.pose(points), self.pose.scale
-        return np.maximum(-at, at - self.limit).max(-1) <= slack
-
-
-def scene_around(image: Image, mean: Floats, points: Floats, step: float, margin: int) -> Scene:
+def scene_around(image: Image, mean: Floats, points: Floats, step: float, settings: AsmSettings) -> Scene:
     """The scene in which `points` have the angle of `mean`, and its size divided by `step`."""
-    pose = fit_pose(mean, points) @ Pose(step)
+    pose, margin = fit_pose(mean, points) @ Pose(step), settings.profile + 2 * settings.reach + settings.breadth
     upright = pose.inverse(points)
-    low, high = np.nanmin(upright, axis=0) - margin, np.nanmax(upright, axis=0) + margin
+    low, high = upright.min(0) - margin, upright.max(0) + margin
     pose = pose @ Pose(1, complex(*low))
     width, height = np.ceil(high - low).astype(int).tolist()
     pixels = cv2.GaussianBlur(warped(image, pose, (width, height)), (0, 0), BLUR)
+    if settings.feature == "mixed":
+        # Exposure and bit depth must not matter. The paper's own features are left as it defines them.
+        pixels = (pixels - pixels.mean()) / max(pixels.std(), 1e-5 * np.abs(pixels).max(), 1e-30)
     return Scene(pixels, pose, np.array(image.shape[::-1]) - 1.0)
+
+
+class Lines:
+    """Lines through a scene, each the mean of `breadth` parallel ones a pixel apart."""
+
+    def __init__(self, scene: Scene, centres: Floats, directions: Floats, breadth: int) -> None:
+        self._scene, self._centres, self._directions = scene, centres, directions
+        aside = (np.arange(breadth) - (breadth - 1) / 2)[:, None, None] * (directions[:, ::-1] * [1, -1])
+        self._origins = (centres + aside).astype(np.float32)[:, :, None]
+        self._strips: dict[bytes, Floats] = {}
+
+    def profiles(self, feature: Feature, length: int, reach: int) -> Floats:
+        """(n_lines, 2 * reach + 1, length)."""
+        return profiles(self._strip(strip_offsets(feature, length, reach)), feature, length)
+
+    def usable(self, feature: Feature, length: int, reach: int) -> Bools:
+        """Which of those profiles show something, and are centred in the picture to within a pixel of the scene."""
+        pose, offsets = self._scene.pose, np.arange(-reach, reach + 1)[:, None]
+        places = pose(self._centres[:, None] + offsets * self._directions[:, None])
+        inside = np.maximum(-places, places - self._scene.limit).max(-1) <= pose.scale
+        return inside & ~is_flat(self._strip(strip_offsets(feature, length, reach)), len(offsets))
+
+    def _strip(self, offsets: Floats) -> Floats:
+        if (key := offsets.tobytes()) not in self._strips:
+            steps = (offsets[:, None] * self._directions[:, None]).astype(np.float32)
+            self._strips[key] = sample(self._scene.pixels, self._origins + steps).mean(0)
+        return self._strips[key]

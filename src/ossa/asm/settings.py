@@ -11,7 +11,7 @@ from ossa.shape import ShapeSettings
 class AsmSettings(ShapeSettings):
     """Lengths are in pixels of the level being searched."""
 
-    feature: Feature = "g-scaled-gradient"
+    feature: Literal["mixed", Feature] = "mixed"
     expert: Literal["mahalanobis", "knn", "rvm", "rvm-fast"] = "mahalanobis"
     profile: int = 11  # samples in a profile
     breadth: int = 3  # parallel lines averaged into one profile
@@ -19,7 +19,7 @@ class AsmSettings(ShapeSettings):
     neighbours: int = 10  # for knn
     kernel_width: float | None = None  # for rvm; None adapts it to the profiles
     reach: int = 4  # how far a point may move in one step
-    stiffness: float = 0.5  # of the minimal-cost path; 0 lets each point choose alone
+    stiffness: float = 0.25  # of the minimal-cost path; 0 lets each point choose alone
     end_profiles: bool = True  # whether the ends of an open contour also search along it
     shape_fit: Literal["weighted", "projection"] = "weighted"
     freedom: float = 1.0  # how far the last steps may stray from the shape model

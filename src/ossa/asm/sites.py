@@ -33,7 +33,7 @@ class Sites:
         self._seconds = np.array(seconds, int)
         self.rows: Ints = np.r_[np.arange(shape.layout.size), self._seconds]
 
-    def lines(self, points: Floats) -> tuple[Floats, Floats]:
+    def directions(self, points: Floats) -> tuple[Floats, Floats]:
         """Unit vectors (n_sites, 2), in an upright frame: where each site searches, and what its answer constrains.
 
         They differ where a loop may open. There the search follows the warp, but an edge still says only how far the

@@ -8,6 +8,7 @@ from ossa.arrays import Bools, Floats
 
 # Profiles that sum to one, or to zero, have an exactly singular covariance, so some shrinkage is never optional.
 LEAST_SHRINKAGE = 0.05
+DEGREES_OF_FREEDOM = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +16,17 @@ class Mahalanobis:
     means: Floats  # (n_sites, length)
     whiteners: Floats  # (n_sites, length, length), whose product with its transpose is the inverse covariance
 
+    def squared_distances(self, profiles: Floats) -> Floats:
+        whitened = (profiles - self.means[:, None]) @ self.whiteners
+        return np.einsum("nkj,nkj->nk", whitened, whitened)
+
     def costs(self, profiles: Floats) -> Floats:
-        """Half the squared Mahalanobis distance."""
-        return (((profiles - self.means[:, None]) @ self.whiteners) ** 2).sum(2) / 2
+        """Student's t ranks candidates as the Gaussian does, but is less sure of itself where none is familiar."""
+        return (
+            (DEGREES_OF_FREEDOM + profiles.shape[2])
+            / 2
+            * np.log1p(self.squared_distances(profiles) / DEGREES_OF_FREEDOM)
+        )
 
 
 def learn_mahalanobis(profiles: Floats, pools: Bools) -> Mahalanobis:
