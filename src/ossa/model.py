@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias
 
 from ossa.arrays import Floats, Image
 from ossa.shape import ShapeModel
+
+# A model serves "one" hand, "either" hand by mirroring the picture, or "both" because it learned each example both ways.
+Hands: TypeAlias = Literal["one", "either", "both"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,21 @@ import numpy as np
 from numba import njit
 
 from ossa.arrays import Floats, Image
+from ossa.imaging.sampling import sample
 
 ORIENTATIONS = 8
 POOL = 2  # picture pixels per channel pixel
 CELL = 4  # picture pixels between the cells of a descriptor
+PATCH = 26  # pixels across the patch of `patch_descriptors`
 INVERTED = (np.arange(ORIENTATIONS) + ORIENTATIONS // 2) % ORIENTATIONS  # channel order once the grey is inverted
 MIRRORED = (ORIENTATIONS // 2 - np.arange(ORIENTATIONS)) % ORIENTATIONS  # and once the picture is mirrored
+
+_PATCH_GRID = (np.indices((PATCH, PATCH))[::-1].reshape(2, -1).T - (PATCH - 1) / 2).astype(np.float32)
+# Stacked patches share their first and last rows' gradients, so those get no weight.
+_CELL_WEIGHTS = np.pad(np.exp(-0.5 * (np.arange(-5, 6) - 2 * np.arange(-2, 3)[:, None]) ** 2), ((0, 0), (1, 1))).astype(
+    "f"
+)
+_CHANNEL_WEIGHTS = np.kron(_CELL_WEIGHTS.T, np.eye(ORIENTATIONS, dtype="f"))
 
 
 def channels(image: Image) -> Floats:
@@ -24,10 +33,25 @@ def channels(image: Image) -> Floats:
     return _normalised(cv2.GaussianBlur(pooled, (5, 5), 0.9), around)
 
 
-def descriptors(maps: Floats, points: Floats, cells: int, spacing: float = CELL) -> Floats:
+def descriptors(maps: Image, points: Floats, cells: int, spacing: float = CELL) -> Floats:
     """(..., cells * cells * channels): the channels on a grid around each of points (..., 2), in picture pixels."""
     centres = (points.reshape(-1, 2).astype(np.float32) - (POOL - 1) / 2) / POOL
     return _gather(maps, centres, cells, spacing / POOL).reshape(*points.shape[:-1], -1)
+
+
+def patch_descriptors(image: Image, centres: Floats, axes: Floats) -> Floats:
+    """(n, points, 200): descriptors of 5 x 5 cells that read only a patch around each of centres (n, points, 2).
+
+    The rows of axes (n, 2, 2) are the steps in the picture for one pixel of the patch, across and down.
+    """
+    offsets = (_PATCH_GRID @ axes.astype(np.float32)).view(np.complex64)
+    places = centres.astype(np.float32).view(np.complex64)[..., None] + offsets[:, None]
+    patches = sample(image, places.view(np.float32)).reshape(-1, PATCH)
+    pooled = _oriented_gradients(patches)[0].reshape(-1, PATCH // POOL, PATCH // POOL * ORIENTATIONS)
+    cells = (_CELL_WEIGHTS @ pooled).reshape(-1, pooled.shape[2]) @ _CHANNEL_WEIGHTS
+    cells = cells.reshape(*centres.shape[:2], -1)
+    energy = cells.mean(2, keepdims=True)
+    return np.sqrt(cells / (ORIENTATIONS * (energy + 0.15 * energy.mean(1, keepdims=True)) + 1e-12))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -49,7 +73,7 @@ def _oriented_gradients(image: Image) -> tuple[Floats, Floats]:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _normalised(pooled: Floats, around: Floats) -> Floats:
+def _normalised(pooled: Image, around: Image) -> Floats:
     for y in range(pooled.shape[0]):
         for x in range(pooled.shape[1]):
             gain = np.float32(1) / around[y, x]

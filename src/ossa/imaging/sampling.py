@@ -1,5 +1,7 @@
 """Reading a picture between its pixels."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -26,18 +28,24 @@ def warped(image: Image, pose: Pose, size: tuple[int, int]) -> Image:
     """
     width, height = size
     corners = pose(np.array([[0, 0], [width, 0], [0, height], [width, height]]))
-    limit = np.array(image.shape[::-1])
-    margin = 2 + 2 * pose.scale
-    low = np.clip(corners.min(0) - margin, 0, limit - 1).astype(int)
-    high = np.clip(corners.max(0) + margin, low + 1, limit).astype(int)
-    part: Image = image[low[1] : high[1], low[0] : high[0]].astype(np.float32)
-    matrix = pose.matrix
-    matrix[:, 2] -= low
-    if pose.scale > 1.2:
-        smaller = np.maximum(np.round((high - low) / pose.scale), 1).astype(int)
-        part = cv2.resize(part, smaller.tolist(), interpolation=cv2.INTER_AREA)
-        matrix[:, 2] += 0.5
-        matrix *= (smaller / (high - low))[:, None]
-        matrix[:, 2] -= 0.5
+    part, to_part = shrunk(image, pose.scale, corners, 2 + 2 * pose.scale)
+    origin, *axes = to_part(pose(np.array([[0, 0], [1, 0], [0, 1]])))
+    matrix = np.column_stack([*(axes - origin), origin])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def shrunk(image: Image, factor: float, around: Floats, margin: float) -> tuple[Image, Callable[[Floats], Floats]]:
+    """A float32 copy of the part within `margin` of the points `around`, and the map from the picture to it.
+
+    It is averaged down by about `factor`, where that is enough to matter.
+    """
+    limit = np.array(image.shape[::-1])
+    low = np.clip(around.min(0) - margin, 0, limit - 1).astype(int)
+    high = np.clip(around.max(0) + margin, low + 1, limit).astype(int)
+    part: Image = image[low[1] : high[1], low[0] : high[0]].astype(np.float32)
+    if factor <= 1.2:
+        return part, lambda points: points - low
+    smaller = np.maximum(np.round((high - low) / factor), 1).astype(int)
+    part = cv2.resize(part, smaller.tolist(), interpolation=cv2.INTER_AREA)
+    return part, lambda points: (points - low + 0.5) * smaller / (high - low) - 0.5

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ossa.arrays import Image
-from ossa.correspondence import correspond
+from ossa.correspondence import Landmarked, correspond
 from ossa.errors import InputError
 from ossa.formats.media import Media
-from ossa.geometry.pose import mirrored
 from ossa.labels import Annotation, Labels
 from ossa.layout import Layout
-from ossa.model import Example, View
+from ossa.model import Example, Hands, View
 from ossa.progress import steps
 from ossa.shape import ShapeSettings, learn_shape_model
 
@@ -35,7 +34,8 @@ class Lesson:
 
     layouts: dict[str, Layout]  # by view
     examples: tuple[Example, ...]
-    either_hand: bool = False  # whether some examples were mirrored
+    hands: Hands = "one"
+    warnings: tuple[str, ...] = ()
 
     def views(self, examples: Sequence[Example], settings: ShapeSettings) -> tuple[View, ...]:
         """The shape model of each view, learned from `examples` alone."""
@@ -78,18 +78,13 @@ def check_shapes(annotation: Annotation, size: tuple[int, ...]) -> None:
             raise InputError(f"{what} reaches ({x:.1f}, {y:.1f}), outside the picture of {width} x {height} pixels.")
 
 
-def still_lesson(drawn: Sequence[Drawn], settings: ShapeSettings) -> Lesson:
-    marked = correspond(
-        [item.annotation for item in drawn],
+def landmarked(annotations: Sequence[Annotation], settings: ShapeSettings) -> Landmarked:
+    return correspond(
+        annotations,
         landmarks=settings.landmarks,
         correspondence=settings.correspondence,
         mirror=settings.mirror,
         warp=settings.warp,
+        ends=settings.ends,
+        curvature=settings.curvature,
     )
-    examples = []
-    for item, points, flip in zip(drawn, marked.points, marked.mirrored, strict=True):
-        image = np.ascontiguousarray(item.image[:, ::-1]) if flip else item.image
-        examples.append(
-            Example(item.annotation.where, (image,), (mirrored(points, image.shape[1]) if flip else points,))
-        )
-    return Lesson({drawn[0].annotation.view: marked.layout}, tuple(examples), bool(marked.mirrored.any()))

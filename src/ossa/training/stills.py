@@ -12,20 +12,21 @@ from ossa.imaging.picture import Picture
 from ossa.labels import Annotation, Labels
 from ossa.locate import learn_locator
 from ossa.model import Example, Fitter
-from ossa.training.examples import check_count, read_drawn, still_lesson
+from ossa.training.examples import check_count, read_drawn
+from ossa.training.hands import still_lesson
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
 
 
 def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
     check_count(len(labels))
-    lesson = still_lesson(read_drawn(labels, media), recipe.settings)
+    lesson = still_lesson(read_drawn(labels, media), recipe.settings, both_ways=recipe.method == "cascade")
 
     def learn(examples: Sequence[Example]) -> Fitter:
         return METHODS[recipe.method].learn(lesson.views(examples, recipe.settings), examples, recipe.settings)
 
     fitter = learn(lesson.examples)
-    locator = learn_locator(fitter, lesson.examples, learn, either_hand=lesson.either_hand)
+    locator = learn_locator(fitter, lesson.examples, learn, either_hand=lesson.hands == "either")
     names = tuple(example.where for example in lesson.examples)
     return Model(recipe.method, asdict(recipe.settings), names, (), fitter, locator)  # type: ignore[arg-type]
 

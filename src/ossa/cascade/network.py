@@ -1,0 +1,75 @@
+"""A small multilayer perceptron, trained by Adam."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from ossa.arrays import Floats
+
+# Inputs (n, features), and the function from their outputs to the gradient of the loss.
+Batch: TypeAlias = tuple[Floats, Callable[[Floats], Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return self.activations(inputs)[-1]
+
+    def activations(self, inputs: Floats) -> list[Floats]:
+        """The inputs, each hidden layer, and the outputs."""
+        layers = [inputs]
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            if len(layers) > 1:
+                np.maximum(layers[-1], 0, out=layers[-1])
+            layers.append(layers[-1] @ weights)
+            layers[-1] += biases
+        return layers
+
+    def gradients(self, inputs: Floats, slope: Callable[[Floats], Floats]) -> list[Floats]:
+        """Of the loss, by backpropagation: one array for each of the weights and then each of the biases."""
+        *layers, outputs = self.activations(inputs)
+        error, ones = slope(outputs).astype(inputs.dtype, copy=False), np.ones(len(inputs), inputs.dtype)
+        of_weights, of_biases = list[Floats](), list[Floats]()
+        for depth in reversed(range(len(layers))):
+            of_weights.append(layers[depth].T @ error)
+            of_biases.append(ones @ error)
+            if depth:
+                error = error @ self.weights[depth].T
+                error *= layers[depth] > 0
+        return of_weights[::-1] + of_biases[::-1]
+
+
+def learn_network(
+    sizes: tuple[int, ...],
+    draw: Callable[[], Batch],
+    steps: int,
+    rng: np.random.Generator,
+    *,
+    rate: float,
+    decay: float,
+) -> Network:
+    """Train layers of `sizes` on batches from `draw`, with a short warm-up and a rate that then falls to zero."""
+    weights = tuple(rng.standard_normal((a, b), np.float32) * a**-0.5 for a, b in pairwise(sizes))
+    weights[-1][:] *= 0.1
+    network = Network(weights, tuple(np.zeros(size, np.float32) for size in sizes[1:]))
+    values = network.weights + network.biases
+    means, squares = ([np.zeros_like(value) for value in values] for _ in range(2))
+    for step in range(1, steps + 1):
+        pace = rate * min(step / (0.05 * steps), 1 - (step - 1) / steps)
+        for value, gradient, mean, square in zip(values, network.gradients(*draw()), means, squares, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient * gradient - square)
+            value *= 1 - pace * decay
+            value -= pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-8)
+    return network
+
+
+def softmax(scores: Floats, axis: int = -1) -> Floats:
+    odds = np.exp(np.maximum(scores - scores.max(axis, keepdims=True), -40))  # smaller would be denormal, and slow
+    return odds / odds.sum(axis, keepdims=True)

@@ -1,0 +1,77 @@
+"""Whole-object stages: one ridge regression from all descriptors to the move of all points.
+
+This is supervised descent (Xiong and De la Torre 2013), with each stage trained on fresh starts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ossa.arrays import Floats, Image, Ints
+from ossa.cascade.practice import Practice
+from ossa.imaging.channels import CELL, channels, descriptors
+from ossa.imaging.frame import Frame, frame_around, spread_out
+
+CELLS = 4
+MOST_POINTS = 32
+MARGIN = 14
+BEND_WEIGHT = 0.3
+PENALTY = 0.4
+VIEWS, STARTS = 300, 4
+MOST_VIEWS = 600  # the solve is cubic in their number
+
+
+@dataclass(frozen=True, eq=False)
+class WholeStage:
+    frame: Frame
+    rows: Ints  # the points that are looked at
+    weights: Floats  # (features, 2 * n_points)
+    bias: Floats
+
+    def step(self, image: Image, points: Floats) -> Floats:
+        pose = self.frame.pose(points)
+        here = pose.inverse(points)
+        features = _features(self.frame, self.rows, self.frame.view(image, pose), here[None])
+        return pose(here + (features @ self.weights + self.bias).reshape(-1, 2))
+
+
+def _features(frame: Frame, rows: Ints, view: Image, starts: Floats) -> Floats:
+    """The descriptors, and the start's own shape so that the regression can pull an unlikely one back."""
+    bend = starts[:, rows] - frame.mean[rows]
+    bend -= bend.mean(1, keepdims=True)
+    parts = descriptors(channels(view), starts[:, rows], CELLS), bend * BEND_WEIGHT
+    return np.hstack([part.reshape(len(starts), -1) for part in parts], dtype=np.float32)
+
+
+def learn_whole_stage(practice: Practice, zoom: float, rng: np.random.Generator) -> tuple[WholeStage, Practice]:
+    frame = frame_around(practice.mean, zoom, MARGIN)
+    rows = spread_out(frame.mean, MOST_POINTS, CELL + 1)
+    trials = list(practice.trials(frame, min(VIEWS, round(MOST_VIEWS / practice.effort)), STARTS, rng))
+    trials = trials[:: -(-len(trials) // (2 * MOST_VIEWS))]
+    features = np.vstack([_features(frame, rows, trial.image, trial.starts) for trial in trials])
+    moves = np.vstack([trial.answer - trial.starts for trial in trials]).reshape(len(features), -1)
+    groups = np.repeat([practice.groups[trial.example] for trial in trials], STARTS)
+    weights, bias, misses = ridge(features, moves.astype(np.float32), groups, PENALTY)
+    return WholeStage(frame, rows, weights, bias), practice.after(misses.reshape(len(moves), -1, 2) / frame.zoom)
+
+
+def ridge(features: Floats, targets: Floats, groups: Ints, penalty: float) -> tuple[Floats, Floats, Floats]:
+    """Weights, bias, and each sample's error had its whole group been left out.
+
+    Solved in the dual, where the inverse gives the left-out errors without refitting. `penalty` is relative
+    to the mean squared length of the centred features.
+    """
+    centre = features.mean(0)
+    centred = features - centre
+    gram = centred @ centred.T
+    gram[np.diag_indices_from(gram)] += penalty * gram.diagonal().mean() + 1e-6
+    upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    inverse = upper + np.triu(upper, 1).T
+    dual = inverse @ targets
+    misses = np.empty_like(targets)
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
+        misses[own] = -np.linalg.solve(inverse[np.ix_(own, own)], dual[own])
+    weights = centred.T @ dual
+    return weights, -centre @ weights, misses

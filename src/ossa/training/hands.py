@@ -1,0 +1,51 @@
+"""Stills of either hand as one lesson: each mirrored to the model's hand, or each shown both ways."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.arrays import Floats
+from ossa.correspondence import Landmarked
+from ossa.geometry.pose import fit_pose, mirrored, procrustes, radius
+from ossa.model import Example, Hands
+from ossa.shape import ShapeSettings
+from ossa.training.examples import Drawn, Lesson, landmarked
+
+NEARLY_SYMMETRIC = 0.15  # the most that the mean shape may differ from its mirror image, as a share of its radius
+UPRIGHT = np.radians(30)
+
+
+def still_lesson(drawn: Sequence[Drawn], settings: ShapeSettings, *, both_ways: bool) -> Lesson:
+    """With `both_ways`, outlines that resemble their mirror images are learned both ways, doubling the examples."""
+    if both_ways and settings.mirror and all(s.kind != "point" for item in drawn for s in item.annotation.shapes):
+        twins = [*drawn, *map(_flipped, drawn)]
+        marked = landmarked([item.annotation for item in twins], replace(settings, mirror=False))
+        if _symmetric(marked.points) and not _kept_as_drawn(drawn[0], marked.points[0]):
+            return _lesson(twins, marked, "both")
+    marked = landmarked([item.annotation for item in drawn], settings)
+    return _lesson(drawn, marked, "either" if settings.mirror else "one")
+
+
+def _lesson(drawn: Sequence[Drawn], marked: Landmarked, hands: Hands) -> Lesson:
+    examples = []
+    for item, points, flip in zip(drawn, marked.points, marked.mirrored, strict=True):
+        image, points = (_flipped(item).image, mirrored(points, item.image.shape[1])) if flip else (item.image, points)
+        examples.append(Example(item.annotation.where, (image,), (points,)))
+    return Lesson({drawn[0].annotation.view: marked.layout}, tuple(examples), hands, marked.warnings)
+
+
+def _flipped(item: Drawn) -> Drawn:
+    return Drawn(item.annotation.moved(lambda points: mirrored(points, item.image.shape[1])), item.image[:, ::-1])
+
+
+def _symmetric(twins: Floats) -> bool:
+    drawn, flipped = (procrustes(half)[0] for half in np.split(twins, 2))
+    pose = fit_pose(drawn, flipped)
+    return abs(pose.angle) < UPRIGHT and radius(pose(drawn) - flipped) < NEARLY_SYMMETRIC * radius(drawn)
+
+
+def _kept_as_drawn(item: Drawn, marks: Floats) -> bool:
+    """Points that were placed on purpose have names, such as the lateral corner, that a mirror would exchange."""
+    points = next(shape.points for shape in item.annotation.shapes if shape.trunk is None)
+    return bool((np.nanmin(np.abs(points[:, None] - marks).sum(2), axis=1) < 1e-6).all())
