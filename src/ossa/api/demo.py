@@ -136,8 +136,7 @@ def _lips(folder: Path) -> Demo:
 def _study(folder: Path) -> Demo:
     from ossa.api.demo_study import demo_study
 
-    comparison = demo_study(folder)
-    return Demo(comparison.report, comparison.verdict)
+    return Demo(folder / "results" / "report.html", demo_study(folder).verdict)
 
 
 def _tracked(simulation: Simulation, folder: Path, calibration: str | None = None) -> tuple[Labels, Labels]:
@@ -154,8 +153,8 @@ def _tracked(simulation: Simulation, folder: Path, calibration: str | None = Non
 def _errors(found: Labels, truth: Labels, output: Path, pattern: str, **options: Any) -> pd.Series:
     """Measure what was found, with a report. Returns how far the measures that match `pattern` are from the truth."""
     measure(found, output, report=output.with_name("report.html"), **options)
-    tables = [measure(labels, **options).table for labels in (found, truth)]
-    pairs = pd.merge(*tables, on=["file", "frame", "view", "instance", "measure"])
+    ours, true = (measure(labels, **options).table for labels in (found, truth))
+    pairs = ours.merge(true, on=["file", "frame", "view", "instance", "measure"])
     pairs = pairs[pairs["measure"].str.fullmatch(pattern)]
     return (pairs["value_x"] - pairs["value_y"]).abs().dropna()
 

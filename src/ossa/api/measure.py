@@ -93,7 +93,7 @@ def measure(
     if report is not None:
         from ossa.report.measurements import write_measurements_report
 
-        note = f"Points smoothed at {smooth:g} Hz" if smooth else ""
+        note = " ".join(_method(wanted, labels, smooth))
         write_measurements_report(measured, points_3d, report, media=media, fps=fps, subtitle=note, warnings=warnings)
         written.append(Path(report))
     return Measurements(table, points_3d, warnings, tuple(written))
@@ -135,6 +135,14 @@ def _cameras(
         with suppress(InputError, OSError):
             sizes[view] = media.header(file).size
     return dict(zip(order, read_calibration(calibration, order, sizes=sizes), strict=True))
+
+
+def _method(spec: Spec, labels: Labels, smooth: float | None) -> Iterator[str]:
+    if joint := spec.joint_space:
+        to_rim = f", and those ending in to_rim to {joint.rim}" if joint.rim in labels.names else ""
+        yield f"Widths run from {joint.upper} to {joint.lower}{to_rim}."
+    if smooth is not None:
+        yield f"Points are smoothed at {smooth:g} Hz."
 
 
 def _warnings(measured: Sequence[Measured]) -> Iterator[str]:

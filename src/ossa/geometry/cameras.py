@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import map_coordinates
+import scipy
 
 from ossa.arrays import Bools, Floats
 
@@ -25,7 +25,7 @@ class Lens:
         rays = homogeneous(points) @ np.linalg.inv(self.intrinsics).T
         project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
         bent = project(rays[:, None], np.zeros(3), np.zeros(3), np.eye(3), np.asarray(self.coefficients, float))[0]
-        return _mapped(self.intrinsics, bent[:, 0])
+        return _mapped(self.intrinsics, bent[:, 0].astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Lookup:
     def __call__(self, points: Floats) -> Floats:
         # Past the table's edge, the displacement at the edge holds.
         inside = np.clip(np.nan_to_num(points), 0, np.array(self.table.shape[:0:-1]) - 1)
-        seen = [map_coordinates(plane, inside.T[::-1], output=float, order=1, mode="nearest") for plane in self.table]
+        seen = [scipy.ndimage.map_coordinates(plane, inside.T[::-1], float, 1, "nearest") for plane in self.table]
         return np.stack(seen, axis=-1) + points - inside
 
 
@@ -75,7 +75,7 @@ def triangulate(cameras: Sequence[Camera], points: Floats) -> tuple[Floats, Floa
     """
     observed = np.asarray(points, float).reshape(len(cameras), -1, 2)
     ideal = np.stack([camera.undistort(view) for camera, view in zip(cameras, observed, strict=True)], axis=1)
-    seen = np.isfinite(ideal).all(-1)
+    seen = np.isfinite(ideal.sum(-1))
     usable = seen.sum(1) >= 2
     world = np.full((len(ideal), 3), np.nan)
     world[usable] = _intersection(np.stack([camera.matrix for camera in cameras]), ideal[usable], seen[usable])

@@ -74,9 +74,9 @@ def read_info(source: InfoSource | None, files: Iterable[Path]) -> dict[Path, Fi
         raise InputError(f"{path} has a column {unknown[0]!r}. Those that ossa reads are {', '.join(TEXT + NUMBERS)}.")
     table = table.reindex(columns=[*TEXT, *NUMBERS]).astype(dict.fromkeys(TEXT, object)).fillna(dict.fromkeys(TEXT, ""))
     paths = resolve_files(table["file"], path.resolve().parent)
-    table = table.assign(file=[paths[cell] if cell else "" for cell in table["file"]]).drop_duplicates()
+    table = table.assign(file=[cell and str(paths[cell]) for cell in table["file"]]).drop_duplicates()
     _check(table, problems)
-    rows = {row.file: _file_info(row) for row in table.itertuples()}
+    rows = {Path(str(row.file)): _file_info(row) for row in table.itertuples()}
     wanted = list(files)
     matched = match_files(wanted, rows)
     if wanted and not matched:

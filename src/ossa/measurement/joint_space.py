@@ -5,12 +5,13 @@ The joint is first turned so that the upper bone's condyles rest on the x axis. 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import nan
+from math import dist, nan
 
 import numpy as np
+import scipy
 
 from ossa.arrays import Bools, Floats
-from ossa.geometry.curves import looped, nearest_on
+from ossa.geometry.curves import arc_lengths, looped, nearest_on
 from ossa.geometry.pose import Pose
 from ossa.labels import Annotation, Shape
 from ossa.measurement.margins import Outline, epicondyle, levelling, outline_of, shows_sides
@@ -37,7 +38,7 @@ class _Joint:
     def length(self, name: str, ends: Floats, error90: float) -> Measurement:
         """The width between a point of the upper bone and one of the lower."""
         segment = self.pose.inverse(ends) / self.scale.step
-        return Measurement(name, float(np.linalg.norm(ends[1] - ends[0])), self.scale.unit, error90, segment=segment)
+        return Measurement(name, dist(*ends), self.scale.unit, error90, segment=segment)
 
     def lacking(self, name: str, reason: str) -> Measurement:
         return Measurement(name, nan, self.scale.unit, flag=reason)
@@ -160,12 +161,12 @@ def _summaries(
     # Margins are straight between these, so all that follows is exact. Either side of a corner catches a step.
     hair = 1e-10 * abs(compartment.span)
     xs = np.unique(np.r_[ends, corners - hair, corners + hair])
-    top = np.c_[(xs, *joint.upper.surface(xs, lowest=True))]
-    bottom = np.c_[(xs, *joint.lower.surface(xs, lowest=False))]
+    top = np.column_stack([xs, *joint.upper.surface(xs, lowest=True)])
+    bottom = np.column_stack([xs, *joint.lower.surface(xs, lowest=False)])
     steep = STEEP * bool(_steep(joint, ends, compartment.span).any())
     yield from (each.flagged(steep) for each in _minimum_and_mean(joint, compartment.name + "_{}", top, bottom))
     if joint.rim is not None:
-        rim = np.c_[(xs, *joint.rim.surface(xs, lowest=False))]
+        rim = np.column_stack([xs, *joint.rim.surface(xs, lowest=False)])
         rim = np.where(np.isnan(rim[:, 1:2]), bottom, rim)
         yield from _minimum_and_mean(joint, compartment.name + "_{}_to_rim", top, rim)
         yield _rim_separation(joint, f"{compartment.name}_rim_separation", rim, bottom, rim_limit)
@@ -179,7 +180,7 @@ def _minimum_and_mean(joint: _Joint, name: str, top: Floats, bottom: Floats) -> 
     ends = _shortest(top[:, :2], bottom[:, :2]) if gaps.min() > 0 else top[[gaps.argmin()] * 2, :2]
     error90 = np.hypot(np.interp(ends[0, 0], xs, top[:, 2]), np.interp(ends[1, 0], xs, bottom[:, 2]))
     # Neighbouring points err together, so averaging their widths does not shrink the error.
-    mean, mean_error = np.trapezoid([np.maximum(gaps, 0), errors], xs) / np.ptp(xs)
+    mean, mean_error = (np.trapezoid(each, xs) / np.ptp(xs) for each in (np.maximum(gaps, 0), errors))
     found = (
         joint.length(name.format("min"), ends, float(error90)),
         Measurement(name.format("mean"), float(mean), joint.scale.unit, float(mean_error)),
@@ -189,9 +190,16 @@ def _minimum_and_mean(joint: _Joint, name: str, top: Floats, bottom: Floats) -> 
 
 def _shortest(top: Floats, bottom: Floats) -> Floats:
     """The ends of the shortest line between two curves that do not cross. One end is always a corner."""
-    pairs = np.vstack(
-        [np.stack([top, nearest_on(bottom, top)[0]], 1), np.stack([nearest_on(top, bottom)[0], bottom], 1)]
-    )
+    return min(_closest(top, bottom), _closest(bottom, top)[::-1], key=lambda ends: dist(*ends))
+
+
+def _closest(corners: Floats, curve: Floats) -> Floats:
+    """The corner that is nearest the curve, and the nearest place on it."""
+    # A mask's outline has thousands of corners. The distance to the curve's own corners rules most of them out.
+    rough = scipy.spatial.KDTree(curve).query(corners)[0]
+    corners = corners[rough <= np.hypot(rough.min(), np.diff(arc_lengths(curve)).max() / 2)]
+    batches = np.array_split(corners, 1 + len(corners) // 128)
+    pairs = np.stack([corners, np.vstack([nearest_on(curve, batch)[0] for batch in batches])], axis=1)
     return pairs[np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1).argmin()]
 
 

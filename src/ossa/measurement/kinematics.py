@@ -6,7 +6,6 @@ from math import log, nan, sqrt
 from statistics import NormalDist
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ossa.arrays import Floats
 from ossa.measurement.spec import Angle, Distance
@@ -44,7 +43,8 @@ def kinematic(item: Angle | Distance, landmarks: Mapping[str, Landmark], unit: s
     else:
         values = np.linalg.norm(segments[:, 0], axis=1)
         slopes = (values[1:] - values[0]) / nudge
-    variance = slopes @ block_diag(*(landmarks[name].covariance for name in names)) @ slopes
+    slopes = slopes.reshape(positions.shape)
+    variance = np.einsum("ni,nij,nj", slopes, np.array([landmarks[name].covariance for name in names]), slopes)
     error90 = np.minimum(SIGMAS_1D * np.sqrt(variance), 180 if isinstance(item, Angle) else np.inf)
     return Measurement(item.name, float(values[0]), unit, float(error90))
 

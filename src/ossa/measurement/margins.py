@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+import scipy
 
 from ossa.arrays import Floats
 from ossa.geometry.curves import looped, resampled
@@ -32,14 +32,19 @@ class Outline:
 
     def surface(self, xs: Floats, *, lowest: bool) -> tuple[Floats, Floats]:
         """The y and error90 of the lowest or highest crossing of each vertical line; NaN where there is none."""
-        (x0, y0, _), (x1, y1, _) = self.starts.T, self.ends.T
-        with np.errstate(divide="ignore", invalid="ignore"):
-            along = (xs[:, None] - x0) / (x1 - x0)
-            crosses = (along >= 0) & (along <= 1)
-            chosen = np.where(crosses, (y0 + along * (y1 - y0)) * (1 if lowest else -1), -np.inf).argmax(1)
-        along = np.where(crosses.any(1), along[np.arange(len(xs)), chosen], np.nan)[:, None]
-        _, y, error90 = (self.starts[chosen] * (1 - along) + self.ends[chosen] * along).T
-        return y, error90
+        order, (x0, x1) = np.argsort(xs), (self.starts[:, 0], self.ends[:, 0])
+        first = np.searchsorted(xs[order], np.minimum(x0, x1), "left")
+        counts = (np.searchsorted(xs[order], np.maximum(x0, x1), "right") - first) * (x0 != x1)
+        # One entry for each crossing of a segment by a line.
+        segment = np.repeat(np.arange(len(x0)), counts)
+        line = order[first[segment] + np.arange(len(segment)) - (counts.cumsum() - counts)[segment]]
+        along = ((xs[line] - x0[segment]) / (x1 - x0)[segment])[:, None]
+        crossings = self.starts[segment] + along * (self.ends - self.starts)[segment]
+        ranked = np.argsort(crossings[:, 1] * (-1 if lowest else 1))
+        crossed, best = np.unique(line[ranked], return_index=True)
+        found = np.full((len(xs), 3), np.nan)
+        found[crossed] = crossings[ranked[best]]
+        return found[:, 1], found[:, 2]
 
 
 def with_errors(shape: Shape) -> Floats:
@@ -60,8 +65,8 @@ def levelling(upper: Floats, lower: Floats) -> Pose | None:
     beyond it. None if there is no such edge.
     """
     try:
-        hull = ConvexHull(upper)
-    except QhullError:
+        hull = scipy.spatial.ConvexHull(upper)
+    except scipy.spatial.QhullError:
         return None
     lengths = np.linalg.norm(np.diff(upper[hull.simplices], axis=1)[:, 0], axis=1)
     outward, offsets = hull.equations[:, :2], hull.equations[:, 2]

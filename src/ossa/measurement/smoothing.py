@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import butter, sosfiltfilt
+import scipy
 
 from ossa.labels import Annotation, Labels, Shape
 from ossa.measurement.value import joined
@@ -18,7 +18,7 @@ def smoothed(labels: Labels, cutoff: float, fps: float) -> Labels:
     The filter never runs across a missing or flagged frame, whose error it would spread. A stretch shorter than one
     period of the `cutoff` is left as it is, and flagged.
     """
-    sections, period = butter(2, cutoff, fs=fps, output="sos"), fps / cutoff
+    sections, period = scipy.signal.butter(2, cutoff, fs=fps, output="sos"), fps / cutoff
     tracks: dict[tuple, dict[int, Shape]] = defaultdict(dict)
     for each in labels:
         for shape in each.shapes:
@@ -31,7 +31,7 @@ def smoothed(labels: Labels, cutoff: float, fps: float) -> Labels:
         for run in np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1):
             if len(run) >= period:
                 raw = np.array([track[frame].points for frame in run])
-                filtered = sosfiltfilt(sections, raw, axis=0, padlen=min(len(run) - 1, round(3 * period)))
+                filtered = scipy.signal.sosfiltfilt(sections, raw, axis=0, padlen=min(len(run) - 1, round(3 * period)))
                 for frame, points in zip(run, filtered, strict=True):
                     smooth[key[:4], frame, track[frame]] = replace(track[frame], points=points)
 

@@ -190,7 +190,7 @@ def _views(table: Mapping[str, Any], where: str) -> tuple[str, ...]:
 
 def _names(value: object) -> tuple[str, ...]:
     """One name or a list of them; empty for anything else."""
-    listed = value if isinstance(value, list | tuple) else [value]
+    listed: Any = value if isinstance(value, list | tuple) else [value]
     return tuple(listed) if all(isinstance(name, str) for name in listed) else ()
 
 
