@@ -39,7 +39,7 @@ def numbers_in(line: str, count: int | None = None) -> list[float] | None:
 
     Commas part the numbers unless something else does, in which case they are decimal commas.
     """
-    line = line.replace('"', "").strip(" \t,;")
+    line = line.replace('"', "").replace("\N{MINUS SIGN}", "-").strip(" \t,;")
     parted = re.search(r";|[^,\s]\s+[^,\s]", line)
     try:
         values = [float(cell.replace(",", ".")) for cell in re.split(r"\s*;\s*|\s+" if parted else ",", line)]

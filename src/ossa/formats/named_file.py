@@ -45,13 +45,13 @@ class NamedFile:
     def note(self, what: str, *things: object) -> None:
         self.notes.setdefault(what, []).extend(map(str, things))
 
-    def remarks(self) -> list[str]:
-        """The notes as sentences."""
-        return [f"{self.path.name}: {what}{_listed(things)}." for what, things in self.notes.items()]
+    def left_out(self) -> str:
+        """The notes of what was left out, as sentences to follow an error."""
+        return "".join(f" ossa {what}{_listed(things)}." for what, things in self.notes.items() if "left out" in what)
 
     def warn(self) -> None:
-        for remark in self.remarks():
-            warnings.warn(remark, InputWarning, stacklevel=3)
+        for what, things in self.notes.items():
+            warnings.warn(f"{self.path.name}: {what}{_listed(things)}.", InputWarning, stacklevel=3)
 
     def allow(self, names: Collection[str], of: str) -> None:
         """Refuse other options, since one that is ignored would leave its user misled. "camN" allows cam1, cam2, ..."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ossa.errors import InputError
 
-MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", "None", "-")
+MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "NULL", "null", "None")
 _GROUPED = r"[+-]?[1-9]\d{0,2},\d{3}"
 _ROWS_NAMED, _PROBLEMS_NAMED = 5, 8
 
@@ -19,10 +19,12 @@ class Problems:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._found: list[str] = []
+        self.rows: set[int] = set()  # that have a problem so far
 
     def add(self, rows: Iterable[int], problem: str) -> None:
         """Note a problem of these rows, if there are any."""
         if numbers := sorted(set(rows)):
+            self.rows.update(numbers)
             named = ", ".join(map(str, numbers[:_ROWS_NAMED]))
             more = f" and {len(numbers) - _ROWS_NAMED:,} more" if len(numbers) > _ROWS_NAMED else ""
             self._found.append(f"row{'s' * (len(numbers) > 1)} {named}{more}: {problem}")
@@ -60,7 +62,14 @@ def as_numbers(table: pd.DataFrame, delimiter: str, problems: Problems) -> pd.Da
 
 
 def _tidied(column: pd.Series) -> pd.Series:
-    text = column.astype(object).fillna("").astype(str).str.strip().str.replace("\N{MINUS SIGN}", "-")
+    text = (
+        column.astype(object)
+        .fillna("")
+        .astype(str)
+        .str.normalize("NFKC")
+        .str.strip()
+        .str.replace("\N{MINUS SIGN}", "-")
+    )
     return text.mask(text.isin(MISSING), "")
 
 

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
+from unicodedata import normalize
 
 from ossa.errors import InputError
 from ossa.files import PathLike
@@ -61,7 +62,7 @@ def match_files(wanted: Iterable[Path], known: Iterable[Path]) -> dict[Path, Pat
     groups: dict[tuple[str, ...], tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
     for side, files in enumerate((ours, theirs)):
         for file in files:
-            parts = tuple(part.casefold() for part in file.parts)
+            parts = tuple(normalize("NFC", part).casefold() for part in file.parts)
             for start in range(len(parts)):
                 groups[parts[start:]][side].append(file)
     taken = set(matched)

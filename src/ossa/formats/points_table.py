@@ -1,8 +1,10 @@
 """ossa's own label and result format: one tidy CSV with a row per point."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise, starmap
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -52,23 +54,29 @@ def _tidy(table: pd.DataFrame, problems: Problems) -> None:
         }
         unknown = table[name].isin([cell for cell, word in spelled.items() if word is None])
         problems.add_cells(table[name][unknown], f"must be {' or '.join(dict.fromkeys(words.values()))}")
-        if any(cell != word for cell, word in spelled.items()):
-            table[name] = table[name].map(spelled).fillna("")
-    for name in ("view", "recording", "rater", "flag"):
-        if "NA" in (cells := set(table[name].unique())) and (name == "flag" or cells == {"NA"}):
-            table[name] = table[name].replace("NA", "")
+        _respell(table, name, {cell: word or "" for cell, word in spelled.items()})
+    for name in ("name", "view", "recording", "rater", "flag"):
+        composed = {cell: normalize("NFC", cell) for cell in table[name].unique()}  # macOS parts accents from letters
+        if "NA" in composed and (name == "flag" or (name != "name" and len(composed) == 1)):
+            composed["NA"] = ""
+        _respell(table, name, composed)
     for name in _COUNTS:
         column = table[name]
         wrong = (column < 0) | (column % 1 > 0) | (column > limits.ROWS)
         problems.add_cells(column[wrong], f"must be a whole number from 0 to {limits.ROWS:,}")
         table[name] = column.mask(wrong).fillna(0 if name in ("instance", "part") else -1).astype(int)
     drawn = table["x"].notna()
-    problems.add(table.index[drawn != table["y"].notna()], "only one of x and y is given")
+    problems.add(set(table.index[drawn != table["y"].notna()]) - problems.rows, "only one of x and y is given")
     problems.add(table.index[table["file"] == ""], "file is empty")
     problems.add(table.index[drawn & (table["name"] == "")], "name is empty")
     unsaid = table["kind"] == ""
     problems.add(table.index[drawn & unsaid & (table["index"] > 0)], "a contour needs its kind, open or closed")
     table["kind"] = table["kind"].mask(unsaid, "point")
+
+
+def _respell(table: pd.DataFrame, column: str, spelling: dict[str, str]) -> None:
+    if any(cell != word for cell, word in spelling.items()):
+        table[column] = table[column].map(spelling)
 
 
 def _grouped(table: pd.DataFrame) -> pd.DataFrame:
@@ -90,6 +98,12 @@ def _check_groups(table: pd.DataFrame, problems: Problems) -> None:
         "a point is given twice; tell them apart by frame, view, instance, part or rater",
     )
     check(same & ~point & (index[:-1] < 0) & (index[1:] >= 0), "only some points of a contour have an index")
+    contours = table[kind != "point"].drop_duplicates(["object", "name"])
+    plain = {
+        name: re.sub(r"[^\w:'+-]", "", normalize("NFKC", name).casefold()) or name for name in contours["name"].unique()
+    }
+    alike = contours.assign(name=contours["name"].map(plain)).duplicated(["object", "name"], keep=False)
+    problems.add_cells(contours["name"][alike & (contours["index"] > 0)], "is spelled in two ways along one contour")
     sided = table[table["side"] != ""]
     torn = sided["side"] != sided.groupby("object")["side"].transform("first")
     problems.add(sided.index[torn], "one object has two sides; give each its own instance")

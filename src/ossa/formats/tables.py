@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from ossa.formats.cells import as_text, from_text
 from ossa.formats.numbers import MISSING, Problems, as_numbers
 
 ENCODING = "utf-8-sig"
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ";\t,|"
 _TOP_LINES, _TOP_CHARACTERS = 50, 4_000_000  # where a header is looked for
 _SPARE = 4  # columns read beyond the header's, to notice rows that are too long
 
@@ -37,17 +36,21 @@ def column_name(heading: str) -> str:
 
 
 def top_rows(path: Path) -> Iterator[Heading]:
-    """Each of the first rows that is not empty, split by the delimiter that gives it most cells."""
+    """Each of the first rows that is not empty, split by whichever of its delimiters most rows below also have."""
     limits.check_file(path, limits.TABLE_BYTES)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path} is a workbook. Save the sheet as 'CSV UTF-8'.")
     with limits.reading(path, "a table"), path.open(encoding=ENCODING) as file:
-        lines = file.read(_TOP_CHARACTERS).split("\n", _TOP_LINES)
-    for row, line in enumerate(islice(lines, _TOP_LINES), 1):
+        lines = file.read(_TOP_CHARACTERS).split("\n", _TOP_LINES)[:_TOP_LINES]
+    for row, line in enumerate(lines, 1):
         with limits.reading(path, "a table"):
             splits = {mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS}
-        # A comma comes last among equals: "1,5;2" is two numbers.
-        delimiter = max(";\t,|" if len(splits[","]) > 1 else _DELIMITERS, key=lambda mark: len(splits[mark]))
+        ranks = {
+            mark: (sum(mark in below for below in lines[row:]), len(cells))
+            for mark, cells in splits.items()
+            if len(cells) > 1
+        }
+        delimiter = max(ranks, key=ranks.__getitem__, default=",")
         if any(cells := tuple(map(from_text, splits[delimiter]))):
             yield Heading(row, delimiter, cells)
 
@@ -134,9 +137,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def _text(column: pd.Series) -> pd.Series:
     """A column as text. Each distinct cell is tidied once, however many rows repeat it."""
-    column = column.astype("category")
-    distinct = np.array([*map(from_text, column.cat.categories), ""], object)
-    return pd.Series(distinct[column.cat.codes], column.index, dtype=object)
+    codes, distinct = pd.factorize(column)
+    return pd.Series(np.array([*map(from_text, distinct), ""], object)[codes], column.index, dtype=object)
 
 
 def _check_rows(path: Path, width: int) -> None:

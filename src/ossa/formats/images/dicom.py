@@ -2,6 +2,8 @@
 
 import io
 import math
+import struct
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 import imagecodecs
 import numpy as np
 import pydicom
-from pydicom import encaps, uid
+from pydicom import encaps, filereader, uid
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
 from ossa.arrays import Image
@@ -20,6 +22,8 @@ from ossa.formats.images.header import Header
 from ossa.formats.images.pixels import grey, inverted
 from ossa.formats.images.spacing import scale_of
 
+_JPEG2000_START = b"\xff\x4f\xff\x51"  # the width and height follow four bytes later
+_JPEG_END = b"\xff\xd9"
 _SIDES = {"L": "left", "R": "right", "B": "both"}
 # pydicom's own decoders for these are either under the GPL or lack 12-bit JPEG.
 _DECODERS = {
@@ -34,6 +38,7 @@ def _reading(path: Path) -> AbstractContextManager[None]:
 
 
 def _dataset(path: Path, *, pixels: bool) -> pydicom.Dataset:
+    _check_deflated(path)
     data = pydicom.dcmread(path, force=True, stop_before_pixels=not pixels, defer_size=None if pixels else "1 MB")
     if "Rows" not in data:
         raise InputError(f"{path} is DICOM but holds no picture, or it is damaged.")
@@ -42,6 +47,19 @@ def _dataset(path: Path, *, pixels: bool) -> pydicom.Dataset:
         implicit = data.original_encoding[0]
         data.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
     return data
+
+
+def _check_deflated(path: Path) -> None:
+    """pydicom inflates a deflated file whole, even for its header, so count its bytes first."""
+    with path.open("rb") as file:
+        filereader.read_preamble(file, force=True)
+        meta = filereader.read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+            return
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while block := file.read(1 << 14):
+            size += len(inflater.decompress(block))
+            limits.check(path, size, limits.UNPACKED_BYTES, "or more bytes unpacked")
 
 
 def read_header(path: Path) -> Header:
@@ -69,7 +87,11 @@ def read_fields(path: Path, keywords: Iterable[str]) -> dict[str, str]:
 
 def read_pages(path: Path, numbers: Sequence[int]) -> Iterator[Image]:
     with _reading(path):
-        data = _dataset(path, pixels=True)
+        data = _dataset(path, pixels=False)
+        syntax = data.file_meta.TransferSyntaxUID
+        # A long uncompressed run stays on disk, where pydicom can pick single frames from it.
+        if syntax.is_compressed or syntax.is_deflated or not data.preamble or int(data.get("NumberOfFrames") or 1) < 2:
+            data = _dataset(path, pixels=True)
     for number in numbers:
         with _reading(path):
             image = _shown(_stored(data, number, path), data)
@@ -81,10 +103,15 @@ def _stored(data: pydicom.Dataset, number: int, path: Path) -> np.ndarray:
     if syntax in uid.MPEGTransferSyntaxes:
         raise InputError(f"{path} holds MPEG video inside DICOM. Export it as MP4.")
     if syntax not in _DECODERS:
-        return pixel_array(data, index=number)
+        return pixel_array(data if "PixelData" in data else path, index=number)
     frames = int(data.get("NumberOfFrames") or 1)
     packed = encaps.get_frame(io.BytesIO(data.PixelData), number, number_of_frames=frames)
-    pixels: Any = getattr(imagecodecs, _DECODERS[syntax])(packed)
+    if _JPEG_END not in packed:  # the decoders would fill the rest with grey
+        raise InputError(f"{path} is damaged: its picture is cut short.")
+    if syntax in uid.JPEG2000TransferSyntaxes:  # its decoder takes the memory that the stream asks for
+        limits.check_size(path, *struct.unpack_from(">II", packed, packed.index(_JPEG2000_START) + 8))
+    room = bytearray(data.Rows * data.Columns * min(data.SamplesPerPixel, 3) * 4)
+    pixels: Any = getattr(imagecodecs, _DECODERS[syntax])(packed, out=room)
     if pixels.shape[:2] != (data.Rows, data.Columns):
         raise InputError(f"{path} is damaged: its picture is not the size that its header says.")
     # Drop the unused high bits, and restore the sign that JPEG does not keep.

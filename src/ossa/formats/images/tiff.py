@@ -56,6 +56,9 @@ def _pages(file: tifffile.TiffFile, path: Path) -> Any:
     """The pages, without thumbnails. Pages are walked, as a stack written page by page is not one series."""
     count = len(file.pages)
     limits.check(path, count, limits.FRAMES, "frames")
+    file.filehandle.seek(file.pages.next_page_offset or 0)
+    if any(file.filehandle.read(file.tiff.offsetsize)) and not file.is_imagej:  # the last page points to a next one
+        raise InputError(f"{path} breaks off after {count} pages. Copy it again.")
     if any(page.is_reduced for page in file.pages[:2]):  # type: ignore[union-attr]
         return [page for page in file.pages if not page.is_reduced]  # type: ignore[union-attr]
     return file.pages

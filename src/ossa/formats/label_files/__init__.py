@@ -29,7 +29,7 @@ def read(file: NamedFile) -> list[Annotation]:
             found.append(list(kind.module.read(file.at(path))))
     annotations = found[0] if kind is POINTS else _joined(_checked(found, file))
     if not annotations and kind is not POINTS:
-        raise file.error(" ".join(["it holds no landmark or outline.", *file.remarks()]))
+        raise file.error(f"it holds no landmark or outline.{file.left_out()}")
     said = {name: file.options[name] for name in _SAID_OF_ALL if name in file.options}
     if "view" in said and len({annotation.view for annotation in annotations}) > 1:
         raise file.error("it has several views, and ::view= would make them one.")

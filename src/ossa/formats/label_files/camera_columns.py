@@ -75,11 +75,16 @@ def read_rows(file: NamedFile, heading: Heading, names: list[str]) -> pd.DataFra
     counted = [cell.lower() == "frame" for cell in heading.cells]
     if any(counted):
         names = [*names[: counted.index(True)], "frame", *names[counted.index(True) + 1 :]]
+    elif not heading.cells[0]:  # the row numbers of pandas or R
+        names = ["number", *names[1:]]
     problems = Problems(file.path)
     table = read_body(file.path, heading, names, set(names) - {""}, problems)
-    empty = table.isna().all(axis=1)
+    if "number" in table:
+        numbers = table["number"].dropna()
+        skips = numbers.diff().fillna(numbers.clip(lower=1)) != 1
+        problems.add(numbers.index[skips], "rows are missing before this one, so a row's place is not its frame")
     if any(counted):
-        table = table[~empty]
+        table = table.dropna(how="all")
         frames = table["frame"]
         wrong = ~frames.between(1, limits.FRAMES) | (frames % 1 > 0) | frames.duplicated()
         problems.add_cells(frames[wrong], "must count from 1, with each frame once")
@@ -95,11 +100,13 @@ def _padding(path: Path, heading: Heading, table: pd.DataFrame, problems: Proble
     blank, bare, spelled = [], [], False
     with path.open(encoding=ENCODING) as text:
         for row, line in enumerate(text, 1):
-            if row > heading.row:
-                (blank if not line.strip(" \n") else bare if not line.strip(f' \n"{heading.delimiter}') else []).append(
-                    row
-                )
-                spelled = spelled or "nan" in line.lower()
+            if row <= heading.row:
+                continue
+            if not line.strip(" \n"):
+                blank.append(row)
+            elif not line.strip(f' \n"{heading.delimiter}'):
+                bare.append(row)
+            spelled = spelled or "nan" in line.lower()
     filled = table.dropna(how="all")
     if spelled or not filled.isna().any(axis=None):
         inside = [row for row in bare if len(filled) and row < filled.index[-1]]

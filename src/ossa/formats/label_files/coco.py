@@ -53,9 +53,9 @@ def _segmentation(segmentation: Any, name: str, file: NamedFile) -> list[Shape]:
 
 def _mask(encoded: dict[str, Any], file: NamedFile) -> Bools:
     """Runs of outside and inside in turn, down the columns."""
-    height, width = encoded["size"]
+    height, width = map(int, encoded["size"])
     limits.check_size(file.path, width, height)
-    runs = _runs(encoded["counts"]) if isinstance(encoded["counts"], str) else encoded["counts"]
+    runs = _runs(encoded["counts"]) if isinstance(encoded["counts"], str) else [*map(int, encoded["counts"])]
     if sum(runs) != width * height or min(runs) < 0:
         raise file.error("the runs of a mask do not add up to its size.")
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T

@@ -54,12 +54,14 @@ def _table(file: NamedFile) -> tuple[pd.DataFrame, dict[str, dict[str, dict[str,
     coords = [cell.lower() for cell in headings["coords"].cells]
     levels = {name: [*(headings[name].cells if name in headings else ()), *[""] * len(coords)] for name in _LEVELS}
     columns: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    start = coords.index("x") if "x" in coords else len(coords)
+    start = next((place for place, part in enumerate(levels["bodyparts"]) if place and part), 1)
     names = [f"path {place}" for place in range(start)]
     for animal, part, axis in zip(
         levels["individuals"][start:], levels["bodyparts"][start:], coords[start:], strict=False
     ):
         names.append(f"{animal} {part} {axis}".strip() if axis in ("x", "y", "likelihood") else "")
+        if part and not names[-1]:
+            raise file.error(f"column {len(names)} needs x, y or likelihood in the 'coords' row.")
         if names[-1] and (not part or columns[animal][part].setdefault(axis, names[-1]) is not names[-1]):
             raise file.error(f"column {len(names)} needs a body part of its own.")
     if not columns or any(not {"x", "y"} <= set(axes) for parts in columns.values() for axes in parts.values()):

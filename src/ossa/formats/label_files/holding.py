@@ -36,7 +36,7 @@ def held(labels: Iterable[Annotation], kind: Format, file: NamedFile) -> list[An
         elif shapes := tuple(shape for shape in annotation.shapes if _holds(shape, kind, file)):
             kept.append(replace(annotation, shapes=shapes))
     if not kept:
-        raise file.error(" ".join([f"none of the labels can be written as {kind.title}.", *file.remarks()]))
+        raise file.error(f"none of the labels can be written as {kind.title}.{file.left_out()}")
     counts = Counter((a.file, a.frame, a.view if "view" in kind.holds else "", a.instance) for a in kept)
     for a in kept:
         if counts[a.file, a.frame, a.view if "view" in kind.holds else "", a.instance] > 1:

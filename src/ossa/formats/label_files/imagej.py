@@ -1,5 +1,6 @@
 """ImageJ's .roi and RoiSet.zip. Points and lines count from a pixel's centre, and areas from its corner."""
 
+import logging
 import re
 import zipfile
 from collections import Counter, defaultdict
@@ -64,7 +65,15 @@ def _rois(file: NamedFile) -> Iterator[ImagejRoi]:
 
 
 def _parsed(data: bytes, name: str) -> ImagejRoi:
-    roi = ImagejRoi.frombytes(data)
+    def refuse(record: logging.LogRecord) -> bool:
+        raise ValueError(record.getMessage())
+
+    log = logging.getLogger("roifile")  # it only logs that a ROI is cut short, and goes on without the name
+    log.addFilter(refuse)
+    try:
+        roi = ImagejRoi.frombytes(data)
+    finally:
+        log.removeFilter(refuse)
     roi.name = roi.name.strip() or name
     return roi
 

@@ -62,7 +62,7 @@ def picture_called(file: NamedFile, stems: Sequence[str], *folders: Path) -> Pat
                 raise file.error(f"it could belong to {found[0].name} or {found[1].name}. Add ::file=PICTURE.")
             if found:
                 return found[0].resolve()
-    file.note("give ::images=FOLDER or ::file=PICTURE, as no picture was found for", stems[-1])
+    file.note("add ::images=FOLDER or ::file=PATH, as no picture or video was found for", stems[-1])
     return near[0] / stems[-1]
 
 

@@ -71,7 +71,7 @@ def _of_table(path: Path) -> str:
         cells = [cell.lower() for cell in heading.cells]
         if {"file", "name"} <= set(cells):
             break
-        if "bodyparts" in cells[:2]:
+        if cells[0] in ("bodyparts", "coords"):
             return "deeplabcut"
         if cells[0].startswith("n_points"):
             return "pts"

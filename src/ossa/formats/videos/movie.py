@@ -99,7 +99,12 @@ class Movie(Video):
 
 
 def _opened(path: Path) -> InputContainer:
-    return av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="ignore")
+    return av.open(
+        str(path.absolute()),
+        options={"max_pixels": str(limits.PIXELS)},
+        container_options=_OPTIONS,
+        metadata_errors="ignore",
+    )
 
 
 def _timeline(file: InputContainer, first: int | None) -> Timeline:

@@ -63,7 +63,8 @@ def numbered_frames(folder: Path) -> list[Path]:
         raise InputError(f"{folder} is not one run of numbered frames: {files[0].name} to {files[-1].name}.")
     place = varying[0] if varying else len(pieces[0]) - 2
     dashed = [parts[place - 1].endswith("-") for parts in pieces]
-    signed = not all(dashed)  # a dash before every number is a hyphen
+    # A dash before every number is a hyphen, as in run-1, but not in run_-1.
+    signed = not all(dashed) or pieces[0][place - 1].endswith("_-") or pieces[0][:place] == ["-"]
     numbers = [int(parts[place]) * (-1 if dash and signed else 1) for parts, dash in zip(pieces, dashed, strict=True)]
     ordered = sorted(zip(numbers, files, strict=True))
     for (number, file), (following, other) in pairwise(ordered):

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+from ossa import InputError
+from ossa.formats.paths import match_files, parse_views
+
+
+def matched(wanted, known):
+    found = match_files(map(Path, wanted.split()), map(Path, known.split()))
+    return {one.as_posix(): other.as_posix() for one, other in found.items()}
+
+
+def test_files_match_by_their_longest_ending():
+    assert matched("a/s1/k.png a/s2/k.png a/x.png", "b/s2/K.PNG b/s1/k.png b/y.png") == {
+        "a/s1/k.png": "b/s1/k.png",
+        "a/s2/k.png": "b/s2/K.PNG",
+    }
+
+
+def test_namesakes_that_are_left_over_do_not_match():
+    assert matched("a/s1/k.png a/s2/k.png", "b/s1/k.png b/s3/k.png") == {"a/s1/k.png": "b/s1/k.png"}
+
+
+@pytest.mark.parametrize("sides", [("s1/k.png s2/k.png", "b/k.png"), ("b/k.png", "s1/k.png s2/k.png")])
+def test_a_collision_is_refused(sides):
+    with pytest.raises(InputError, match=r"'k\.png' could be"):
+        matched(*sides)
+
+
+def test_copies_match_and_different_files_of_one_name_do_not(save):
+    original, copy, other = save("a/side.avi", "one"), save("b/side.avi", "one"), save("c/side.avi", "two")
+    assert match_files([original], [copy]) == {original: copy}
+    assert match_files([original], [other]) == {}
+
+
+def test_views_and_videos(save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    odd = save("speed=2.avi", "x").resolve()
+    assert parse_views(["speed=2.avi"]) == {"": odd}
+    assert list(parse_views(["top=b.avi", "runs/side.avi", "x/y=z.avi"])) == ["top", "side", "y=z"]
+    assert parse_views(["side=speed=2.avi"]) == {"side": odd}
+    with pytest.raises(InputError, match="Two videos have the view 'side'"):
+        parse_views(["a/side.avi", "b/side.avi"])
+    with pytest.raises(InputError, match="names no video"):
+        parse_views(["side="])

@@ -1,0 +1,93 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+
+from ossa import Annotation, InputError, Shape, read_labels, write_labels
+
+HEADER = "file,frame,view,name,kind,index,x,y,side\n"
+
+
+def test_every_column_comes_back(tmp_path):
+    line = np.array([[1, 2], [3.5, 4], [5, -6.125]])
+    shapes = (
+        Shape("tibia", "open", line, 0, "model", np.array([1, np.nan, 2.5]), np.array([True, False, False])),
+        Shape("tibia:outer", "open", line[:1], 1, "accepted"),
+        Shape("=tip", "point", line[0], 0, "human"),
+    )
+    labels = [
+        Annotation(tmp_path / "films" / "=é.png", shapes, None, "", "", 1, "left", True, "007", "faint; at the edge"),
+        Annotation(tmp_path / "side.avi", shapes[2:], 0, "1", "2", mirrored=False),
+        Annotation(tmp_path / "blank.png", (), flag="nothing found"),
+    ]
+    write_labels(iter(labels), tmp_path / "out" / "points.csv")
+    assert "\n../films/=é.png," in (tmp_path / "out" / "points.csv").read_text("utf-8")
+    assert_equal([asdict(a) for a in read_labels(tmp_path / "out" / "points.csv")], [asdict(a) for a in labels])
+
+
+def test_a_table_without_rows_is_no_labels(tmp_path):
+    write_labels([], tmp_path / "points.csv")
+    assert len(read_labels(tmp_path / "points.csv")) == 0
+
+
+def test_rows_may_come_in_any_order_and_absent_points_may_be_empty(save):
+    rows = "a.png,,,rim,Open,10,3,3,\nb.png,,,tip,point,,,,\na.png,,,tip,,,9,9,R\n./a.png,,,rim,open,2,1,1,\n"
+    (annotation,) = read_labels(save("points.csv", HEADER + rows))
+    assert annotation.shape("rim").points.tolist() == [[1, 1], [3, 3]]
+    assert (annotation.shape("tip").kind, annotation.side) == ("point", "right")
+
+
+def test_a_table_saved_by_r(save):
+    text = '"","file","frame","view","name","kind","index","x","y","flag"\n"1","a.png",NA,NA,"tip","point",NA,1,2,NA\n'
+    (annotation,) = read_labels(save("points.csv", text))
+    assert (annotation.frame, annotation.view, annotation.flag) == (None, "", "")
+
+
+def test_an_accent_is_one_letter_however_it_is_stored(save):
+    (annotation,) = read_labels(save("points.csv", HEADER + "a,,,f\u00e9m,open,0,1,1,\na,,,fe\u0301m,open,1,2,2,\n"))
+    assert len(annotation.shape("fém").points) == 2
+
+
+def test_problems_are_reported_together_with_their_rows(save):
+    rows = [
+        "a.png,,,tip,point,,1,,",
+        "a.png,1.5,,tip,point,,1,2,",
+        "b.png,,,rim,curve,0,1,2,",
+        "c.png,,,tip,point,,1,2,left",
+        "c.png,,,tip,point,,3,4,right",
+        "d.png,,,Rim,open,0,1,2,",
+        "d.png,,,rim,open,1,1,2,",
+    ]
+    with pytest.raises(InputError) as refusal:
+        read_labels(save("points.csv", HEADER + "\n".join(rows)))
+    for part in ["row 2: only one of", "row 3: frame must be a whole", "row 4: kind must be", "5, 6: a point is given"]:
+        assert part in str(refusal.value)
+    assert "row 6: one object has two sides" in str(refusal.value)
+    assert "row 8: name is spelled in two ways" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "written", [r"films\a.png", r"D:\old\study\films\a.png", "/old/films/a.png", "../x/films/a.png"]
+)
+def test_backslashes_and_a_folder_that_has_moved(save, written):
+    picture = save("study/films/a.png", "x")
+    assert read_labels(save("study/points.csv", f"file,name,x,y\n{written},tip,1,2"))[0].file == picture.resolve()
+
+
+def test_two_missing_files_never_become_one_that_is_there(save):
+    save("a.png", "x")
+    labels = read_labels(save("points.csv", "file,name,x,y\n/visit1/a.png,tip,1,2\n/visit2/a.png,tip,1,2"))
+    assert [a.file.parts[-2:] for a in labels] == [("visit1", "a.png"), ("visit2", "a.png")]
+
+
+def test_a_failure_while_writing_keeps_the_old_file(save):
+    def labels():
+        yield Annotation(Path("a.png"), (Shape("tip", "point", [1, 2]),))
+        raise KeyboardInterrupt
+
+    path = save("points.csv", "old")
+    with pytest.raises(KeyboardInterrupt):
+        write_labels(labels(), path)
+    assert path.read_text() == "old"
