@@ -64,7 +64,8 @@ def memory_in_frames(series: pd.DataFrame) -> float:
     """
     times: dict[object, list[float]] = {}
     instants = series.groupby(["kind", "pair", "recording", "frame"], observed=True)["value"].mean()
-    for (kind, _), one in instants.groupby(level=["kind", "pair"], observed=True):
+    for _, one in instants.groupby(level=["kind", "pair"], observed=True):
+        kind = one.index[0][0]
         runs = [run for _, run in one.groupby(level="recording", observed=True)]
         steps = np.concatenate([np.diff(run.index.get_level_values("frame")) for run in runs])
         if len(steps):

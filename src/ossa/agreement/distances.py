@@ -87,7 +87,7 @@ def pair_distances(pairs: Sequence[Pair], objects: Sequence[Marked], spacings: F
     table = pd.DataFrame(dict(zip(("pair", "item", "size", "dx", "dy"), joined, strict=True)))
     table["object"] = np.array([number for number, _ in items])[table["item"]]
     named = [name for _, name in items]
-    table["name"] = pd.Categorical(named, list(dict.fromkeys(named)))[table["item"]]
+    table["name"] = pd.Categorical(named, list(dict.fromkeys(named)))[table["item"].to_numpy()]
     return table
 
 

@@ -72,8 +72,8 @@ def _distances(page: Page, comparison: Comparison, unit: str) -> None:
 
     for view, own in _of_interest(comparison.class_landmarks).groupby("view", observed=True):
         names = list(own["name"].unique())[:MOST_PLOTTED_NAMES]
-        caption = f"Median and quartiles by landmark{f', {view} view' if view else ''} (class_landmarks.csv)."
-        with page.figure(f"landmarks {view}", caption, size=(9, 4)) as figure:
+        caption = f"Median and quartiles by landmark{f', {view!s} view' if view else ''} (class_landmarks.csv)."
+        with page.figure(f"landmarks {view!s}", caption, size=(9, 4)) as figure:
             _by_landmark(figure.subplots(), own[own["name"].isin(names)], names, unit)
             figure.legend(loc="outside upper center", ncols=3)
     worst = comparison.distances.nlargest(500, "distance").drop_duplicates(["file", "frame", "name"]).head(10)

@@ -14,7 +14,7 @@ LEAVE_ONE_OUT = "loo"
 
 def assign_folds(groups: Sequence[Hashable], folds: int | str | None, *, seed: int | None) -> Ints:
     """Each example's fold, with no group divided. Groups are shuffled by `seed`, or without one kept in order."""
-    members, distinct = pd.factorize(pd.Series(groups), sort=True)
+    members, distinct = pd.factorize(pd.Series(list(groups), dtype=object), sort=True)
     count = _fold_count(folds, len(distinct))
     order = np.arange(len(distinct))
     if seed is not None:

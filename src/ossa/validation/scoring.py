@@ -50,8 +50,8 @@ def _rows(
 ) -> Iterator[dict]:
     drawn = whole_shapes(truth.moved(lambda points: points * step), names)
     fitted = whole_shapes(found.moved(lambda points: points * step), names) if found else {}
-    diagonal = np.linalg.norm(np.ptp(np.vstack([shape.points for shape in drawn.values()]), axis=0))
-    diagonal = max(diagonal, 100 * min(step))  # a lone landmark has no size
+    box = np.ptp(np.vstack([shape.points for shape in drawn.values()]), axis=0)
+    diagonal = float(np.hypot(*box)) or 100 * min(step)  # a lone landmark has no size
     errors = {
         name: _errors(shape, fitted[name]) if name in fitted else (CHARGE_IF_NOT_FOUND * diagonal,) * 2
         for name, shape in drawn.items()
