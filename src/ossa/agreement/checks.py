@@ -11,7 +11,7 @@ from ossa.agreement.matching import Marked
 from ossa.arrays import Floats
 from ossa.errors import InputError
 
-SAMPLED_SHAPES = 300
+SAMPLED_SHAPES = 100
 EXPLAINED = 0.2  # a change of coordinates is believed if it leaves less than this share of the disagreement
 
 
@@ -75,6 +75,8 @@ def _corners(pair: Pair, objects: Sequence[Marked]) -> Iterator[list[Floats]]:
 
 
 def _centre_and_corner(points: Floats) -> Floats:
+    if len(points) == 1:
+        return points.repeat(2, axis=0)
     low, high = points.min(axis=0), points.max(axis=0)
     return np.array([(low + high) / 2, high])
 

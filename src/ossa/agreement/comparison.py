@@ -18,6 +18,8 @@ from ossa.agreement.wording import methods_paragraph, notes_on
 from ossa.arrays import Ints
 from ossa.errors import InputError
 from ossa.formats.media import Media
+from ossa.labels import Labels
+from ossa.measurement import measured
 from ossa.measurement.info import InfoSource
 from ossa.measurement.spec import Spec, default_spec
 
@@ -81,6 +83,8 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
     if gaps.empty:
         raise InputError("The label sets share pictures and names, but never the same name in the same picture.")
     spec = options.spec or default_spec({name for labelled in sets for name in labelled.labels.names})
+    if options.spec:
+        measured.check_names(spec, Labels(annotation for labelled in sets for annotation in labelled.labels))
     readings = differences.take_readings(sets, matched, facts, spec)
     tables = [differences.pair_differences(own, oriented) for own in readings]
     signed = {own: table for own, table in zip(readings, tables, strict=True) if not table.empty}

@@ -19,7 +19,7 @@ from ossa.stats.intervals import Estimate
 from ossa.stats.reliability import detectable_change, intraclass_correlation, limits_of_agreement
 
 DEGREES = "deg"
-ICC_FORM = "ICC(2,1): two-way random effects, absolute agreement, single reading"
+ICC_FORM = "ICC(2,1) for absolute agreement of single readings under two-way random effects"
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,8 +26,9 @@ def notes_on(sets: Sequence[LabelSet], pairs: pd.DataFrame, matched: Matched, fa
     for _, pair in pairs[pairs["max"] == 0].head(5).iterrows():
         yield f"{pair['a']} and {pair['b']} are identical wherever both are labelled. Is one a copy of the other?"
     seen = {facts.subjects[place.file] for place in matched.left_out if place.frame is None}
-    if known := [facts.names[place.file] for place in matched.places if facts.subjects[place.file] in seen]:
-        yield f"A model learned from other pictures of the subjects of some, such as {known[0]}, which flatters it."
+    fitted = (p for p, marked in zip(matched.places, matched.objects, strict=True) if any(s.is_model for s in marked))
+    if known := [facts.names[place.file] for place in fitted if facts.subjects[place.file] in seen]:
+        yield f"Some pictures, such as {known[0]}, are of subjects that a model was trained on, which flatters it."
     if unknown := [labelled.title for labelled in sets if labelled.is_model and labelled.training is None]:
         yield (
             f"Nothing says what {', '.join(unknown)} learned from, so no picture is left out on that account. If it "
@@ -68,7 +69,7 @@ def methods_paragraph(
     if readings:
         sentences.append(
             f"For {', '.join(own.measure for own in readings)} we report the bias, the 95% limits of agreement (bias "
-            f"± 1.96 SD), the {ICC_FORM.replace(': ', ' (')}), and the smallest detectable change (1.96 √2 times the "
+            f"± 1.96 SD), the {ICC_FORM}, and the smallest detectable change (1.96 √2 times the "
             "standard error of measurement for agreement)."
         )
     sentences.append(
@@ -76,7 +77,7 @@ def methods_paragraph(
         "they treat these raters as fixed."
     )
     results = [
-        f"{row['mean']:.2f} {unit}{interval(row, 'mean')} between {row['parties']} ({row['relation']})"
+        f"{row['mean']:.2f} {unit}{interval(row, 'mean')} between {row['parties']}, {row['relation']}"
         for _, row in classes[(classes["n"] > 0) & (classes["parties"] != MODELS)].iterrows()
     ]
     sentences += [f"The mean distance was {'; '.join(results)}."] * bool(results)

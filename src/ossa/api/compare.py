@@ -11,6 +11,7 @@ from ossa.api.findings import output_folder, save_findings
 from ossa.files import PathLike
 from ossa.formats import LabelSource, read_labels
 from ossa.formats.media import Media
+from ossa.formats.named_file import NamedFile
 from ossa.labels import Labels
 from ossa.measurement.info import InfoSource
 from ossa.measurement.spec import read_spec
@@ -63,6 +64,6 @@ def _titled(sets: Iterable[LabelSource] | Mapping[str, LabelSource]) -> Mapping[
     if isinstance(sets, Mapping):
         return sets
     sources = [sets] if isinstance(sets, str | os.PathLike | Labels) else list(sets)
-    files = {place: Path(source) for place, source in enumerate(sources) if isinstance(source, str | os.PathLike)}
+    files = {place: NamedFile.parse(s).path for place, s in enumerate(sources) if isinstance(s, str | os.PathLike)}
     titles = dict(zip(files, titles_for(list(files.values())), strict=True))
     return {titles.get(place, f"set {place + 1}"): source for place, source in enumerate(sources)}

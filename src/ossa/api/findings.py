@@ -8,6 +8,7 @@ import pandas as pd
 
 from ossa.errors import InputError
 from ossa.files import PathLike, replacing
+from ossa.formats.named_file import NamedFile
 from ossa.formats.tables import write_table
 from ossa.labels import Labels
 
@@ -21,7 +22,7 @@ def output_folder(output: PathLike | None, inputs: list[Any], findings: type) ->
         raise InputError(f"{output} is a file. Give the name of a folder to write in.")
     written = {folder / f"{field.name}.csv" for field in fields(findings) if field.type in (pd.DataFrame, Labels)}
     for file in inputs:
-        if isinstance(file, str | Path) and Path(file).resolve() in written:
+        if isinstance(file, str | Path) and NamedFile.parse(file).path.resolve() in written:
             raise InputError(f"The results would replace {file}. Choose another folder for them.")
     return folder
 

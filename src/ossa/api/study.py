@@ -24,6 +24,7 @@ def study(
     plan, media = read_study(Path(design)), Media()
     folder = output_folder(output, plan.inputs, Comparison)
     trials = study_trials(plan, media)
+    compare_sets(plan.sets, plan.options, media)  # so that a fault in the options is found before the long work
     with trial_runner(folder, media, jobs, scheduler) as run:
         models = model_sets(plan.sets, trials, run)
         comparison = compare_sets([*plan.sets, *models], plan.options, media)

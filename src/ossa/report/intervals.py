@@ -8,7 +8,7 @@ def with_intervals(table: pd.DataFrame, digits: int = 2) -> pd.DataFrame:
     """The table with each NAME, NAME_low and NAME_high folded into one column, as in "1.20 (1.05 to 1.38)"."""
 
     def cell(value: float, low: float, high: float) -> str:
-        interval = f" ({low:z.{digits}f} to {high:z.{digits}f})" if np.isfinite(low + high) else ""
+        interval = f" ({low:z.{digits}f}\N{NBSP}to\N{NBSP}{high:z.{digits}f})" if np.isfinite(low + high) else ""
         return f"{value:z.{digits}f}{interval}" if np.isfinite(value) else ""
 
     for name in [name for name in table.columns if f"{name}_low" in table]:
