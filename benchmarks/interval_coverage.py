@@ -1,6 +1,6 @@
 """How often `ossa compare`'s 95% intervals cover the truth on correlated frames, and how often a bad model passes.
 
-    python benchmarks/interval_coverage.py MEMORY [--frames 300] [--jitter 0] [--trials 500]
+    python benchmarks/interval_coverage.py MEMORY [--frames 120] [--jitter 0] [--trials 500]
 
 Two simulated people and a model label one video. Their errors have the correlation MEMORY from frame to frame, but for
 a share `jitter` of their variance, which has none. The model is exactly at the margin: the hardest case to refuse.
@@ -48,7 +48,7 @@ def trial(rng, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("memory", type=float)
-    parser.add_argument("--frames", type=int, default=300)
+    parser.add_argument("--frames", type=int, default=120)
     parser.add_argument("--jitter", type=float, default=0)
     parser.add_argument("--trials", type=int, default=500)
     options, rng = parser.parse_args(), np.random.default_rng(0)
