@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 from ossa.arrays import Floats, Image
 from ossa.shape import ShapeModel
 
-# A model serves "one" hand, "either" hand by mirroring the picture, or "both" because it learned each example both ways.
-Hands: TypeAlias = Literal["one", "either", "both"]
+# A model serves its "own" hand alone; the other too, by mirroring the picture, "seldom" or "either" as readily;
+# or "both" as they are, because it learned each example both ways.
+Hands: TypeAlias = Literal["own", "seldom", "either", "both"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,4 +55,13 @@ class Fitter(Protocol):
         `pins` has the same form, with NaN for free points; the others come back exactly as given.
         `near` says that the start is already close, as the last frame's result is, so coarse steps may be skipped.
         """
+        ...
+
+
+@runtime_checkable
+class Initialiser(Fitter, Protocol):
+    """A method that may bring its own way of finding the object."""
+
+    def starts(self, image: Image) -> list[Floats] | None:
+        """Where to start in this picture; None to leave that to the locator."""
         ...

@@ -34,7 +34,7 @@ class Lesson:
 
     layouts: dict[str, Layout]  # by view
     examples: tuple[Example, ...]
-    hands: Hands = "one"
+    hands: Hands = "own"
     warnings: tuple[str, ...] = ()
 
     def views(self, examples: Sequence[Example], settings: ShapeSettings) -> tuple[View, ...]:

@@ -13,6 +13,7 @@ from ossa.shape import ShapeSettings
 from ossa.training.examples import Drawn, Lesson, landmarked
 
 NEARLY_SYMMETRIC = 0.15  # the most that the mean shape may differ from its mirror image, as a share of its radius
+FEWEST_SIDES = 6
 UPRIGHT = np.radians(30)
 
 
@@ -24,7 +25,28 @@ def still_lesson(drawn: Sequence[Drawn], settings: ShapeSettings, *, both_ways: 
         if _symmetric(marked.points) and not _kept_as_drawn(drawn[0], marked.points[0]):
             return _lesson(twins, marked, "both")
     marked = landmarked([item.annotation for item in drawn], settings)
-    return _lesson(drawn, marked, "either" if settings.mirror else "one")
+    paired = marked.mirrored.any() or any(item.annotation.side for item in drawn)
+    return _lesson(drawn, marked, "own" if not settings.mirror else "either" if paired else "seldom")
+
+
+def wrong_sides(drawn: Sequence[Drawn]) -> list[str]:
+    """A warning for each example whose shape is clearly that of the side opposite to the one stated."""
+    stated = [item for item in drawn if item.annotation.side]
+    if len(stated) < FEWEST_SIDES:
+        return []
+    twins = [item.annotation for item in (*stated, *map(_flipped, stated))]
+    marks = landmarked(twins, ShapeSettings(landmarks=32, correspondence="even", mirror=False)).points
+    own, flipped = np.split(np.nan_to_num(procrustes(marks)[1]).reshape(len(twins), -1), 2)
+    leanings = (own - flipped) * [[1 if item.annotation.side == "left" else -1] for item in stated]
+    agreement = (leanings * (leanings.sum(0) - leanings)).sum(1)
+    usual = np.median(agreement)
+    # The sides must differ clearly in the other examples before one can be doubted.
+    doubted = (agreement < -0.3 * usual) & (usual > 2.5 * np.median(np.abs(agreement - usual)))
+    return [
+        f"{item.annotation.where}: its side is given as {item.annotation.side}, but it is shaped like the other side."
+        for item, doubt in zip(stated, doubted, strict=True)
+        if doubt
+    ]
 
 
 def _lesson(drawn: Sequence[Drawn], marked: Landmarked, hands: Hands) -> Lesson:

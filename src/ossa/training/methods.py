@@ -19,10 +19,11 @@ class Method:
     defaults: ShapeSettings
     presets: Mapping[str, ShapeSettings]
     learn: Callable[[tuple[View, ...], Sequence[Example], Any], Any]
+    both_ways: bool = False  # whether it gains from learning each still mirrored too
 
 
 METHODS = {
-    "cascade": Method(cascade.CascadeSettings(), {}, cascade.learn_cascade),
+    "cascade": Method(cascade.CascadeSettings(), {}, cascade.learn_cascade, both_ways=True),
     "asm": Method(asm.AsmSettings(), asm.PRESETS, asm.learn_asm),
     "aam": Method(aam.AamSettings(), aam.PRESETS, aam.learn_aam),
 }

@@ -3,61 +3,120 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ossa.errors import InputError
 from ossa.formats.media import Media
+from ossa.geometry.curves import within
 from ossa.imaging.picture import Picture
-from ossa.labels import Annotation, Labels
-from ossa.locate import learn_locator
-from ossa.model import Example, Fitter
-from ossa.training.examples import check_count, read_drawn
-from ossa.training.hands import still_lesson
+from ossa.labels import Annotation, Labels, Shape
+from ossa.locate import Finding, Locator, learn_locator
+from ossa.model import Example
+from ossa.training.examples import FEWEST_EXAMPLES, check_count, read_drawn
+from ossa.training.hands import still_lesson, wrong_sides
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
 
+Pins: TypeAlias = Mapping[tuple[str, int], tuple[float, float]]  # from (name, index) to where that point belongs
+
 
 def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
+    labels = Labels(annotation for annotation in labels if annotation.shapes)
     check_count(len(labels))
-    lesson = still_lesson(read_drawn(labels, media), recipe.settings, both_ways=recipe.method == "cascade")
+    if len(labels.views) > 1:
+        raise InputError(f"These stills have the views {', '.join(labels.views)}. Train one model for each view.")
+    _check_each_drawn_enough(labels)
+    method, drawn = METHODS[recipe.method], read_drawn(labels, media)
+    lesson = still_lesson(drawn, recipe.settings, both_ways=method.both_ways)
 
-    def learn(examples: Sequence[Example]) -> Fitter:
-        return METHODS[recipe.method].learn(lesson.views(examples, recipe.settings), examples, recipe.settings)
+    def learn(examples: Sequence[Example]) -> Any:
+        return method.learn(lesson.views(examples, recipe.settings), examples, recipe.settings)
 
-    fitter = learn(lesson.examples)
-    locator = learn_locator(fitter, lesson.examples, learn, either_hand=lesson.hands == "either")
-    names = tuple(example.where for example in lesson.examples)
-    return Model(recipe.method, asdict(recipe.settings), names, (), fitter, locator)  # type: ignore[arg-type]
+    learned = learn_locator(lesson.examples, learn, lesson.hands)
+    warnings = (*learned.warnings, *wrong_sides(drawn), *lesson.warnings)
+    names = tuple(annotation.where for annotation in labels)
+    return Model(recipe.method, asdict(recipe.settings), names, warnings, learned.fitter, learned.locator)  # type: ignore[arg-type]
+
+
+def _check_each_drawn_enough(labels: Labels) -> None:
+    for name in labels.names:
+        having = [a for a in labels if (shape := a.shape(name)) is not None and shape.trunk is None]
+        if 0 < len(having) < FEWEST_EXAMPLES:
+            where = " and ".join(annotation.where for annotation in having)
+            raise InputError(f"'{name}' is labelled only in {where}, and {FEWEST_EXAMPLES} are needed. Is it misspelt?")
+
+
+def locator_of(model: Model) -> Locator:
+    if model._locator is None:
+        raise InputError("This model was trained on video. Use `ossa track`, or train one on stills.")
+    return model._locator
 
 
 def outline(model: Model, picture: Picture, file: Path, frame: int | None = None) -> list[Annotation]:
     """Every object that the model finds in the picture, the most confident first; none if there is none."""
-    if model._locator is None:
-        raise InputError("This model was trained on video with several views. Use `ossa track`.")
-    layout = model._fitter.views[0].shape.layout
+    findings = locator_of(model).find(model._fitter, picture.squared())
     return [
         Annotation(
             file,
-            layout.shapes(picture.from_square(found.points), found.error90),
+            _shapes(model, picture, found),
             frame,
             instance=instance,
+            side=side,
             mirrored=found.mirrored,
             flag="; ".join(found.flags),
         )
-        for instance, found in enumerate(model._locator.find(model._fitter, picture.squared()))
+        for instance, (found, side) in enumerate(zip(findings, _sides(findings, picture.side), strict=True))
     ]
 
 
-def corrected(
-    model: Model, picture: Picture, annotation: Annotation, pins: Mapping[tuple[str, int], tuple[float, float]]
-) -> Annotation:
-    """Refit one of the model's own results around `pins`, which maps (name, index) to where that point belongs."""
-    layout = model._fitter.views[0].shape.layout
-    start, pinned = np.full((2, layout.size, 2), np.nan)
-    for shape in annotation.shapes:
-        start[layout.piece(shape.name).rows] = shape.points
+def corrected(model: Model, picture: Picture, annotation: Annotation, pins: Pins) -> Annotation:
+    """Refit one of the model's results through `pins`. A shape that has been redrawn since is left as it is."""
+    shape_model = model._fitter.views[0].shape
+    rows = {piece.name: piece.rows for piece in shape_model.layout.pieces}
+    own = {s.name: s for s in annotation.shapes if len(s.points) == len(rows.get(s.name, ()))}
+    start, pinned = np.full((2, shape_model.layout.size, 2), np.nan)
+    for name in reversed(rows):  # a branch shares rows with its trunk, which comes first
+        if name in own:
+            start[rows[name]] = picture.to_square(own[name].points)
     for (name, index), point in pins.items():
-        pinned[layout.piece(name).rows[index]] = point
-    fit = model._fitter.refine([picture.pixels], [start], pins=[pinned], near=True)
-    return replace(annotation, shapes=layout.shapes(fit.points[0]))
+        if name in own:
+            pinned[rows[name][index]] = picture.to_square(np.array(point))
+    if np.isnan(pinned).all():
+        return annotation
+    hand = [-1, 1] if annotation.mirrored else [1, 1]
+    start = np.where(np.isnan(start), shape_model.fit(start * hand) * hand, start)
+    found = locator_of(model).refit(model._fitter, picture.squared(), start, pinned, bool(annotation.mirrored))
+    points = np.where(np.isnan(pinned), found.points, pinned)
+    refitted = {s.name: s for s in shape_model.layout.shapes(picture.from_square(points), found.error90)}
+    for name, shape in refitted.items():
+        refitted[name] = replace(shape, by_hand=np.isfinite(pinned[rows[name], 0]))
+    shapes = tuple(refitted[shape.name] if shape.name in own else shape for shape in annotation.shapes)
+    return replace(annotation, shapes=shapes, flag="; ".join(found.flags))
+
+
+def _shapes(model: Model, picture: Picture, found: Finding) -> tuple[Shape, ...]:
+    """The finding in the picture's own pixels, with open contours ending at its edge."""
+    shapes, places = [], {}
+    for shape in model._fitter.views[0].shape.layout.shapes(picture.from_square(found.points), found.error90):
+        if shape.kind == "open":
+            steps = np.arange(len(shape.points))
+            places[shape.name] = places.get(shape.trunk or "", within(shape.points, picture.pixels.shape[::-1]))
+            points = np.column_stack([np.interp(places[shape.name], steps, column) for column in shape.points.T])
+            shape = replace(shape, points=points)
+        shapes.append(shape)
+    return tuple(shapes)
+
+
+def _sides(findings: Sequence[Finding], stated: str) -> list[str]:
+    """The header's side serves one object. Of a pair, the subject's right is on the left, as films are shown."""
+    if len(findings) == 1 and stated in ("left", "right"):
+        return [stated]
+    if len(findings) == 2 and stated in ("", "both"):
+        (low, other_low), (high, other_high) = ([f(each.points, axis=0) for each in findings] for f in (np.min, np.max))
+        size, other_size = (high - low).max(), (other_high - other_low).max()
+        level = abs(low + high - other_low - other_high)[1] / 2 < 0.6 * size and 0.75 < size / other_size < 1.33
+        if level and (high[0] < other_low[0] or other_high[0] < low[0]):
+            return ["right", "left"] if low[0] < other_low[0] else ["left", "right"]
+    return [""] * len(findings)

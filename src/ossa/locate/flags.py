@@ -1,0 +1,112 @@
+"""Reasons for a person to look at a fit. Each compares one sign with its range over held-out examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import cv2
+import numpy as np
+
+from ossa.arrays import Floats, Image
+from ossa.geometry.pose import radius
+from ossa.imaging.frame import extent
+from ossa.layout import Layout
+from ossa.locate.likeness import Looks
+
+FREE_END = 0.12  # the share of an open contour, at each end, that may run off the picture
+PLATEAU = 0.12  # a uniform area lies within this share of the grey range from the extreme
+SMALLEST_PLATEAU = 0.02  # as a share of the object's area
+
+
+@dataclass(frozen=True)
+class Signs:
+    """Each is larger when things are worse."""
+
+    unlike: float  # one less the mean likeness
+    unlike_in_part: float  # the same for the worst fifth of the object
+    oddness: float  # the distance from the mean shape, as a share of its radius
+    bright_step: float  # the step at the edge of the brightest area, as a share of the grey range
+    dark_step: float
+    clipped: float  # the share of the object at the brightest or the darkest grey
+    beyond: float  # how far a point lies outside the picture, as a share of the object's size
+
+
+def read_signs(looks: Looks, layout: Layout, image: Image, points: Floats) -> tuple[Signs, str]:
+    """The signs, and the name of the piece that looks least as it should."""
+    frame, likeness = looks.frame, looks.likeness(image, points)
+    pose = frame.pose(points)
+    here = pose.inverse(points)
+    apart = np.linalg.norm(frame.mean[looks.rows, None] - frame.mean[looks.rows], axis=-1)
+    parts = likeness[np.argsort(apart, axis=1)[:, : max(len(likeness) // 5, min(len(likeness), 3))]].mean(1)
+    worst = next(piece.name for piece in layout.pieces if looks.rows[parts.argmin()] in piece.rows)
+
+    inside = np.zeros(frame.size[::-1], np.uint8)
+    cv2.fillConvexPoly(inside, cv2.convexHull(np.clip(here, -1e3, 1e3).round().astype(np.int32)), 1)
+    inside = cv2.dilate(inside, np.ones((9, 9), np.uint8))
+    view = frame.view(image, pose)
+    greys = view[inside > 0] if inside.any() else view.ravel()
+    low, high = np.quantile(greys, [0.005, 0.995])
+    unit = (view - low) / (high - low + 1e-12)
+    signs = Signs(
+        unlike=1 - float(likeness.mean()),
+        unlike_in_part=1 - float(parts.min()),
+        oddness=radius(here - frame.mean) / max(radius(frame.mean), 1),
+        bright_step=_plateau_step(unit, inside),
+        dark_step=_plateau_step(1 - unit, inside),
+        clipped=float(((greys > high - 1e-3 * (high - low)) | (greys <= low + 1e-3 * (high - low))).mean()),
+        beyond=_beyond(layout, points, image) / extent(points),
+    )
+    return signs, worst
+
+
+def learn_limits(held_out: Sequence[Signs]) -> Signs:
+    """Limits that good pictures seldom pass, with floors since a few examples understate any range."""
+
+    def limit(name: str, deviations: float, least_margin: float) -> float:
+        values = np.array([getattr(signs, name) for signs in held_out])
+        middle, high = np.quantile(values, [0.5, 0.9])
+        return float(middle + max(deviations * (high - middle) / 1.28, least_margin))
+
+    oddness = float(np.median([signs.oddness for signs in held_out]))
+    return Signs(
+        unlike=limit("unlike", 3.2, 0.22),
+        unlike_in_part=limit("unlike_in_part", 3.2, 0.4),
+        oddness=limit("oddness", 4, oddness + 0.005),
+        bright_step=limit("bright_step", 4, 0.12),
+        dark_step=limit("dark_step", 4, 0.25),
+        clipped=limit("clipped", 4, 0.15),
+        beyond=max(limit("beyond", 2, 0), 0.015),
+    )
+
+
+def reasons(signs: Signs, limits: Signs, worst: str) -> list[str]:
+    past = {field.name for field in fields(Signs) if getattr(signs, field.name) > getattr(limits, field.name)}
+    found = []
+    if "clipped" in past:
+        found.append("saturated or blank: much of the object has no detail")
+    if past & {"bright_step", "dark_step"}:
+        found.append("a uniform area with a sharp edge, such as an implant")
+    if "beyond" in past:
+        found.append("cut off by the edge of the picture")
+    if "unlike" in past:
+        found.append("does not look like the examples: it may be another body part or view")
+    elif "unlike_in_part" in past:
+        found.append(f"does not look like the examples near '{worst}'")
+    if "oddness" in past:
+        found.append("a shape unlike any trained on")
+    return found
+
+
+def _plateau_step(unit: Image, inside: Image) -> float:
+    """Metal is the brightest thing in view and ends abruptly, while bright bone fades."""
+    square = np.ones((3, 3), np.uint8)
+    plateau = cv2.morphologyEx((unit > 1 - PLATEAU).astype(np.uint8), cv2.MORPH_OPEN, square)
+    rim = (cv2.dilate(plateau, square, iterations=2) - cv2.dilate(plateau, square)) * inside
+    if (plateau * inside).sum() <= SMALLEST_PLATEAU * inside.sum() or not rim.any():
+        return 0.0
+    return max(float(1 - PLATEAU - np.quantile(unit[rim > 0], 0.35)), 0.0)
+
+
+def _beyond(layout: Layout, points: Floats, image: Image) -> float:
+    outside = np.maximum(-points, points - (np.array(image.shape[::-1]) - 1)).max(1)
+    ends = {piece: round(FREE_END * len(piece.rows)) if piece.kind == "open" else 0 for piece in layout.pieces}
+    return max(float(outside[piece.rows[end : len(piece.rows) - end]].max()) for piece, end in ends.items())

@@ -1,0 +1,99 @@
+"""Training the fitter and the locator together, since the locator learns from fits to held-out examples."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ossa.arrays import Floats
+from ossa.geometry.pose import procrustes
+from ossa.locate.finder import Locator
+from ossa.locate.flags import learn_limits, read_signs
+from ossa.locate.likeness import learn_looks, of_one_polarity
+from ossa.locate.reflection import fit_both_ways, learn_reflection
+from ossa.locate.template import EXTENT, SCALE_STEP, Candidate, Template, learn_template
+from ossa.locate.uncertainty import calibrate
+from ossa.mistakes import errors_of, suspects
+from ossa.model import Example, Fitter, Hands
+from ossa.progress import steps
+
+FOLDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    fitter: Fitter
+    locator: Locator
+    warnings: tuple[str, ...]
+
+
+def learn_locator(examples: Sequence[Example], learn: Callable[[Sequence[Example]], Fitter], hands: Hands) -> Learned:
+    """With both hands, the second half of `examples` is the first half mirrored."""
+    rng = np.random.default_rng(0)
+    pictures = np.unique([example.where for example in examples], return_inverse=True)[1]
+    # With very few examples a third is too many to do without.
+    folds = pictures % (FOLDS if pictures.max() >= 9 else 5)
+    with threadpool_limits(1), ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
+        examples = of_one_polarity(procrustes(np.array([example.points[0] for example in examples]))[0], examples)
+        subsets = [[e for e, own in zip(examples, folds, strict=True) if own != k] for k in [-1, *np.unique(folds)]]
+        fitter, *others = steps(pool.map(learn, subsets), "Learning", len(subsets))
+        shape = fitter.views[0].shape
+        templating = pool.submit(learn_template, shape.mean, examples, rng)
+        looks, looks_without = learn_looks(shape.mean, examples, folds)
+        template, reflection = templating.result(), learn_reflection(shape) if hands == "both" else None
+        checked = examples[: len(examples) // 2] if hands == "both" else examples
+        fits = [
+            fit_both_ways(others[fold], reflection, example.images[0], _start(template, example))
+            for example, fold in zip(steps(checked, "Checking on held-out examples", len(checked)), folds, strict=False)
+        ]
+    found, labels = np.array([fit.points[0] for fit in fits]), np.array([example.points[0] for example in checked])
+    scales = np.array([[looks.frame.pose(points).scale * looks.frame.zoom] for points in found])
+    errors, spreads = errors_of(shape.layout, found, labels) / scales, [fit.spread[0] for fit in fits] / scales
+    signs = [
+        read_signs(looks_without[fold], shape.layout, example.images[0], points)[0]
+        for example, points, fold in zip(checked, found, folds, strict=False)
+    ]
+    likeness = max(1 - float(np.median([sign.unlike for sign in signs])), 0.1)
+    locator = Locator(
+        hands,
+        reflection,
+        template,
+        _usual_place(template, examples),
+        looks,
+        likeness,
+        learn_limits(signs),
+        calibrate(shape.layout, errors, spreads),
+    )
+    return Learned(fitter, locator, suspects(shape.layout, [e.where for e in checked], found, labels))
+
+
+def _start(template: Template, example: Example) -> Floats:
+    """Where the template would start on this example, so that held-out errors include that of finding it."""
+    image, labelled = example.images[0], _place(template, example)
+    sizes = labelled.size * SCALE_STEP ** np.array([-1.3, -0.3, 0.7])
+    near = (
+        candidate
+        for candidate in template.search(image, sizes.tolist())
+        if abs(candidate.centre - labelled.centre) < 0.3 * labelled.size
+        and not (candidate.mirrored or candidate.inverted)
+    )
+    return template.start(next(near, labelled), image.shape[1])
+
+
+def _place(template: Template, example: Example) -> Candidate:
+    frame, pose = template.frame, template.frame.pose(example.points[0])
+    centre = complex(*pose((np.array(frame.size) - 1) / 2))
+    return Candidate(1, centre, EXTENT * pose.scale, pose.angle, False, False)
+
+
+def _usual_place(template: Template, examples: Sequence[Example]) -> Candidate:
+    rows = []
+    for example in examples:
+        place, (height, width) = _place(template, example), example.images[0].shape
+        centre = (place.centre - complex(width - 1, height - 1) / 2) / max(width, height)
+        rows.append([centre.real, centre.imag, place.size / max(width, height), place.angle])
+    x, y, size, angle = np.median(rows, axis=0).tolist()
+    return Candidate(1, complex(x, y), size, angle, False, False)
