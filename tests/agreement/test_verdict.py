@@ -51,6 +51,17 @@ def test_what_the_model_skipped_is_said():
     assert "nothing for 30 of the 180" in ossa.compare(PEOPLE | {"ossa": model(1)[10:]}).verdict
 
 
+def test_a_person_who_accepted_a_models_points_is_pointed_out():
+    found = ossa.compare({"anna": PEOPLE["anna"], "ben": stills(noisy(TRUTH, 1, 2), "accepted")})
+    assert any("a model placed 180" in note for note in found.notes)
+
+
+def test_a_misnamed_column_is_not_ignored(tmp_path):
+    (tmp_path / "raters.csv").write_text("set,rater\nanna,Anna\nben,Anna\n")
+    with pytest.raises(InputError, match="a column 'rater'"):
+        ossa.compare(PEOPLE, raters=tmp_path / "raters.csv")
+
+
 def test_measures_get_verdicts_and_margins_of_their_own():
     found = ossa.compare(PEOPLE | {"ossa": model(3)}, spec=KNEE_ANGLE, margin={"knee": 20})
     assert list(found.verdicts["verdict"]) == ["outside the margin", "within the margin"]

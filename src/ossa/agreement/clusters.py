@@ -1,7 +1,7 @@
 """What may be taken as independent: subjects, recordings, strides or blocks of time, and never single frames."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -35,26 +35,34 @@ def cluster(
 
     Subjects are used unless the pictures are video of too few of them, or blocks or strides are asked for.
     """
+    if block is not None and strides is not None:
+        raise InputError("Give either a block length or strides, not both.")
     if objects["frame"].isna().any():
         if block is not None or strides is not None:
             raise InputError("Blocks and strides are for video, and these labels include stills.")
         return _numbered([objects["subject"]], "subjects")
-    few = "They describe the subjects filmed here, not others like them."
-    if strides is not None:
-        return _numbered([objects["recording"], _stride_numbers(objects, strides)], "strides", few)
-    frames = objects.groupby("recording")["frame"]
-    since_start, lengths = objects["frame"] - frames.transform("min"), frames.max() - frames.min() + 1
-    if block is not None:
-        if block <= np.median(np.diff(np.unique(objects["frame"]), prepend=-1)):
-            raise InputError(f"Blocks of {block} would resample single frames. Make them a stride long, or longer.")
-        return _numbered([objects["recording"], since_start // block], f"blocks of {block} frames", few)
-    if objects["subject"].nunique() >= FEWEST_CLUSTERS:
+    if block is None and strides is None and objects["subject"].nunique() >= FEWEST_CLUSTERS:
         named = (objects["subject"] != objects["recording"]).any()
         return _numbered([objects["subject"]], "subjects" if named else "recordings")
-    wanted = np.clip(lengths.sum() // (MEMORIES_PER_BLOCK * memory()), FEWEST_BLOCKS, MOST_BLOCKS)
-    counts = (wanted * lengths / lengths.sum()).round().clip(lower=1)
-    number = since_start * objects["recording"].map(counts) // objects["recording"].map(lengths)
-    return _numbered([objects["recording"], number], f"blocks of about {lengths.sum() / counts.sum():.0f} frames", few)
+
+    frames, remembered = objects.groupby("recording")["frame"], memory()
+    since_start, lengths = objects["frame"] - frames.transform("min"), frames.max() - frames.min() + 1
+    if strides is not None:
+        numbers, plural = _stride_numbers(objects, strides), "strides"
+    elif block is not None:
+        if block <= np.median(np.diff(np.unique(objects["frame"]), prepend=-1)):
+            raise InputError(f"Blocks of {block} would resample single frames. Make them a stride long, or longer.")
+        numbers, plural = since_start // block, f"blocks of {block} frames"
+    else:
+        wanted = np.clip(lengths.sum() // (MEMORIES_PER_BLOCK * remembered), FEWEST_BLOCKS, MOST_BLOCKS)
+        counts = (wanted * lengths / lengths.sum()).round().clip(lower=1)
+        numbers = since_start * objects["recording"].map(counts) // objects["recording"].map(lengths)
+        plural = f"blocks of about {lengths.sum() / counts.sum():.0f} frames"
+    found = _numbered([objects["recording"], numbers], plural)
+    caveat = f"Intervals resample {found.what}. They describe the subjects filmed here, not others like them."
+    if lengths.sum() < 2 * remembered * (found.members.max() + 1):
+        caveat += f" They may be too narrow, because errors persist for about {remembered:.0f} frames."
+    return replace(found, caveat=caveat)
 
 
 def memory_in_frames(series: pd.DataFrame) -> float:
@@ -92,6 +100,6 @@ def _stride_numbers(objects: pd.DataFrame, strides: Mapping[str, Ints]) -> pd.Se
     return numbers
 
 
-def _numbered(keys: Sequence[pd.Series], plural: str, caveat: str = "") -> Clusters:
+def _numbered(keys: Sequence[pd.Series], plural: str) -> Clusters:
     members = keys[0].groupby(list(keys)).ngroup().to_numpy()
-    return Clusters(members, f"{members.max() + 1} {plural}", caveat)
+    return Clusters(members, f"{members.max() + 1} {plural}")

@@ -106,7 +106,7 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
     long = gaps.rename(columns={"size": "distance"})[["pair", *PLACE, "name", "distance", "dx", "dy", "cluster"]]
     values = ["pair", *PLACE, "measure", "value_a", "value_b", "difference", "unit", "cluster"]
     notes += notes_on(sets, by_pair, matched, facts)
-    notes += [f"Intervals resample {clusters.what}. {clusters.caveat}"] * bool(clusters.caveat)
+    notes += filter(None, [clusters.caveat])
     headlines = verdicts["sentence"][verdicts["headline"] & (verdicts["quantity"] == verdict.DISTANCE)]
     return Comparison(
         verdict="\n".join(headlines) or "No set is marked as a model's, so there is no verdict.",

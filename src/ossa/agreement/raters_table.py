@@ -11,7 +11,7 @@ from ossa.agreement.label_sets import LabelSet
 from ossa.errors import InputError
 from ossa.formats import read_labels
 from ossa.formats.tables import read_table
-from ossa.labels import Labels
+from ossa.labels import Labels, Shape
 
 Row: TypeAlias = Mapping[str, str]
 COLUMNS = ("set", "name", "experience", "repeat", "trained_on", "training_frames")
@@ -60,9 +60,11 @@ def by_person(sets: Iterable[LabelSet]) -> Iterator[LabelSet]:
 
 
 def _rows_by_title(path: Path, titles: Sequence[str]) -> dict[str, Row]:
-    table = read_table(path, ["set"]).reindex(columns=COLUMNS, fill_value="")
+    table = read_table(path, ["set"])
+    if unknown := [name for name in table if name not in (*COLUMNS, "notes")]:
+        raise InputError(f"{path} has a column '{unknown[0]}'. Its columns may be {', '.join(COLUMNS)} and notes.")
     rows: dict[str, Row] = {}
-    for number, cells in table.iterrows():
+    for number, cells in table.reindex(columns=COLUMNS, fill_value="").iterrows():
         row = dict(zip(COLUMNS, cells, strict=True)) | {"experience": cells["experience"].lower()}
         if row["experience"] not in ("", "expert", "novice", "model"):
             raise InputError(f"{path}, row {number}: experience is expert, novice or model, not '{row['experience']}'.")
@@ -95,7 +97,7 @@ def _as_stated(title: str, labels: Labels, row: Row) -> LabelSet:
 def _trained(model: LabelSet, row: Row, sets: Mapping[str, LabelSet], folder: Path) -> LabelSet:
     """The model with its trainer and training pictures. Where it is not known which they were, all count."""
     # `ossa track` returns the frames that it learned from as the person labelled them.
-    given = Labels(a for a in model.labels if any(shape.origin in ("human", "accepted") for shape in a.shapes))
+    given = Labels(a for a in model.labels if any(map(_touched, a.shapes)))
     taught = Labels()
     if title := _title_meant(row["trained_on"], list(sets)):
         trainer = sets[title]
@@ -117,6 +119,10 @@ def _trained(model: LabelSet, row: Row, sets: Mapping[str, LabelSet], folder: Pa
         taught = _labels_named(listed, folder, f"The training frames of {model.title} are in")
     known = given or listed or row["trained_on"]
     return replace(model, training=Labels([*given, *taught]) if known else None)
+
+
+def _touched(shape: Shape) -> bool:
+    return shape.origin in ("human", "accepted") or (shape.by_hand is not None and bool(shape.by_hand.any()))
 
 
 def _labels_named(cell: str, folder: Path, claim: str) -> Labels:

@@ -25,6 +25,9 @@ def notes_on(sets: Sequence[LabelSet], pairs: pd.DataFrame, matched: Matched, fa
         yield f"{counted(len(apart), 'pair has', 'pairs have')} nothing in common: {listed}{more}."
     for _, pair in pairs[pairs["max"] == 0].head(5).iterrows():
         yield f"{pair['a']} and {pair['b']} are identical wherever both are labelled. Is one a copy of the other?"
+    for person in (labelled for labelled in sets if not labelled.is_model):
+        if count := sum(shape.origin in ("model", "accepted") for a in person.labels for shape in a.shapes):
+            yield f"{person.title} counts as a person's, but a model placed {count:,} of its shapes."
     seen = {facts.subjects[place.file] for place in matched.left_out if place.frame is None}
     fitted = (p for p, marked in zip(matched.places, matched.objects, strict=True) if any(s.is_model for s in marked))
     if known := [facts.names[place.file] for place in fitted if facts.subjects[place.file] in seen]:

@@ -77,7 +77,7 @@ def _histogram(axes: Axes, wholes: pd.DataFrame, unit: str) -> None:
 def _grid(page: Page, found: Evaluated, unit: str) -> None:
     wholes = found.grid[found.grid["name"] == found.summary["name"].iloc[0]]
     page.table(
-        with_intervals(wholes.drop(columns=["name", "unit", "mean_one_way"])),
+        with_intervals(wholes.drop(columns=["name", "unit", "one_way_median", "one_way_mean"])),
         f"Each combination on the same folds, in {unit}. The excess is over the best, example by example. The best "
         "row is flattered by having been chosen here: quote the nested figure (grid.csv, which also has each shape).",
     )

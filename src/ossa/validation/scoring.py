@@ -88,4 +88,5 @@ def summarised(errors: pd.DataFrame) -> Iterator[dict]:
         row = {"name": name, "n": len(own), "failed": int(failed.sum()), "median": error.median()}
         row |= mean_size(error.to_numpy(), own["cluster"].to_numpy()).columns("mean")
         row |= {"sd": error.std(), "min": error.min(), "max": error.max()}
-        yield row | {"mean_unless_failed": error[~failed].mean(), "mean_one_way": own["one_way"].mean()}
+        row["mean_unless_failed"] = error[~failed].mean()
+        yield row | {"one_way_median": own["one_way"].median(), "one_way_mean": own["one_way"].mean()}
