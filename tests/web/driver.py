@@ -1,6 +1,7 @@
 """Works the page as a person would, with the mouse and keys."""
 
 import threading
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -44,10 +45,10 @@ class Driver:
         return self.page.evaluate(f"import('./core/state.js').then(({{ state }}) => {expression})")
 
     def until(self, expression):
+        deadline = time.monotonic() + PATIENCE_MS / 1000
         while not self.state(f"Boolean({expression})"):
-            self.page.wait_for_timeout(20)
-            self._waited = getattr(self, "_waited", 0) + 20
-            assert self._waited < PATIENCE_MS, f"never true: {expression}"
+            assert time.monotonic() < deadline, f"never true: {expression}"
+            self.page.wait_for_timeout(50)
 
     @property
     def index(self):

@@ -1,10 +1,10 @@
 """One rater's work: their labels, their model, and what the page shows of the two."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from ossa.errors import InputError
@@ -68,13 +68,13 @@ class Desk:
             "outcomes": [{"name": name, **asdict(outcome)} for name, outcome in outcomes[-5:]],
         }
 
-    def upcoming(self, skip: Collection[int], count: int) -> list[int]:
-        """The pictures that most need a person. Those that were left half done come last."""
-        states = self.states()
+    def upcoming(self, skip: Iterable[int]) -> int | None:
+        """The picture that most needs a person. Those that were left half done come last."""
+        states, skipped = self.states(), set(skip)
         order = self.assistant.order(blind=self.blind)
         untouched = (index for index in order if states[index] not in ("started", "done"))
         started = (index for index, state in enumerate(states) if state == "started")
-        return list(islice(_once(chain(untouched, started), skip), count))
+        return next((index for index in chain(untouched, started) if index not in skipped), None)
 
     def sheet(self, index: int) -> dict[str, Any]:
         own = self.labels.sheets.get(index)
@@ -133,11 +133,3 @@ class Desk:
                 yield from (replace(usable(a), flag=joined(a.flag, UNFINISHED)) for a in sheets[index].annotations)
             elif index in proposals:
                 yield from (replace(a, rater=self.rater) for a in proposals[index].annotations)
-
-
-def _once(indices: Iterable[int], skip: Collection[int]) -> Iterator[int]:
-    seen = set(skip)
-    for index in indices:
-        if index not in seen:
-            seen.add(index)
-            yield index

@@ -126,7 +126,7 @@ def _with_hidden(labels: Iterable[Annotation], path: Path) -> list[Annotation]:
     """Add the names marked as not visible. Their rows have no x and y, so that every other reader passes over them."""
     found = {(a.file, a.frame, a.instance, a.rater): a for a in labels}
     table = read_table(path, ["file", "name", "x"], ["x", "frame", "instance"])
-    table = table[table["x"].isna() & (table["name"] != "")].reindex(columns=COLUMNS).fillna("")
+    table = table[table["x"].isna() & (table["name"] != "")].reindex(columns=COLUMNS).astype(object).fillna("")
     files = resolve_files(table["file"], path.parent)
     for row in table.to_dict("records"):
         frame, instance = None if row["frame"] == "" else int(row["frame"]), int(row["instance"] or 0)

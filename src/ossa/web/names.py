@@ -54,7 +54,7 @@ class Setup(Document):
         distances = {m.name: {"between": m.ends} for m in self.measures if m.kind == "distance"}
         if not self.measures:
             return None
-        knee = {"joint_space": {}} if default_spec(self.kinds).joint_space else {}
+        knee: dict[str, Any] = {"joint_space": {}} if default_spec(self.kinds).joint_space else {}
         return {"angle": angles, "distance": distances, **knee}
 
     def including(self, shapes: Iterable[Shape | Piece]) -> "Setup":

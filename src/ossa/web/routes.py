@@ -126,8 +126,8 @@ def read_status(desk: TheDesk) -> dict[str, Any]:
 
 
 @api.post("/next")
-def upcoming(desk: TheDesk, skip: Annotated[list[int], Body(embed=True)]) -> list[int]:
-    return desk.upcoming(skip, 2)
+def upcoming(desk: TheDesk, skip: Annotated[list[int], Body(embed=True)]) -> int | None:
+    return desk.upcoming(skip)
 
 
 @api.get("/items/{index}")

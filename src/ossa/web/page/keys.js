@@ -3,7 +3,7 @@
 import { byId, element } from "./core/dom.js";
 import { changed, state } from "./core/state.js";
 import { addInstance, deletePoint, deleteShape, nudge, redo, reject, toggleHidden, undo } from "./edit/commands.js";
-import { chooseNeighbour, objectIn, putPenDown } from "./edit/drawing.js";
+import { chooseNeighbour, inHand, objectIn, putPenDown } from "./edit/drawing.js";
 import { proceed, skip, step, togglePlaying } from "./edit/navigation.js";
 import { invert, resetTone } from "./panels/toolbar.js";
 
@@ -27,9 +27,9 @@ function bindings(viewers) {
       [["Shift+Drag"], "Move that point alone"],
       [Object.keys(NUDGES), "Nudge the selected point", (key) => nudge(...NUDGES[key]), ["Shift+Arrows"]],
       [["↑", "↓"], "Choose a name", (key) => chooseNeighbour(key === "↑" ? -1 : 1)],
-      [["H"], "Mark it as not visible", () => toggleHidden()],
+      [["H"], "Mark it as not visible", () => toggleHidden(inHand())],
       [["Delete", "Backspace"], "Delete a point", deletePoint, ["Delete"]],
-      [["Shift+Delete", "Shift+Backspace"], "Delete a whole outline", () => deleteShape(), ["Shift+Delete"]],
+      [["Shift+Delete", "Shift+Backspace"], "Delete a whole outline", () => deleteShape(inHand()), ["Shift+Delete"]],
       [["Esc"], "Stop drawing", letGo],
       [["Ctrl+Z"], "Undo", undo],
       [["Ctrl+Y", "Ctrl+Shift+Z"], "Redo", redo, ["Ctrl+Y"]],

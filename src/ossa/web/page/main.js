@@ -6,7 +6,7 @@ import { changed, state } from "./core/state.js";
 import { refreshStatus } from "./core/status.js";
 import { editNames, setUpNamesDialog } from "./dialogs/names.js";
 import { setUpRaterDialog, whoIsLabelling } from "./dialogs/rater.js";
-import { open } from "./edit/navigation.js";
+import { open, openFirst } from "./edit/navigation.js";
 import { listenToKeys } from "./keys.js";
 import { setUpFooter } from "./panels/footer.js";
 import { setUpMeasurements } from "./panels/measurements.js";
@@ -60,7 +60,7 @@ async function start() {
   if (viewers.length > 1) followEpipolarLines();
 
   const linked = Number.parseInt(location.hash.slice(1));
-  await open(Number.isNaN(linked) ? ((await ask("POST", "next", { skip: [] }))[0] ?? 0) : linked);
+  await (Number.isNaN(linked) ? openFirst() : open(linked));
   document.body.classList.remove("loading");
   if (!project.names.length) editNames();
 }

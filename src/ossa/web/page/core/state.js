@@ -10,7 +10,7 @@ export const state = {
 
   view: 0, // the view last pointed at
   instance: 0, // the object being edited, where a picture holds several
-  name: null, // the highlighted name
+  name: null, // the chosen name, from which drawing goes on
   armed: false, // whether a click draws
   pen: null, // the outline being drawn: { view, instance, name, part }
   selected: null, // a point: { view, instance, name, part, index }

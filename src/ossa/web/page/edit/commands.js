@@ -30,7 +30,7 @@ export function deletePoint() {
 }
 
 /** Delete the whole landmark or outline of that name, to draw it afresh. */
-export function deleteShape(name = state.name, view = state.view) {
+export function deleteShape({ name, view }) {
   const object = state.sheet.find({ view, instance: state.instance });
   if (!object?.shapes.some((shape) => shape.name === name)) return;
   state.sheet.edit(() => removeShapes(object, (shape) => shape.name === name));
@@ -38,7 +38,7 @@ export function deleteShape(name = state.name, view = state.view) {
   afterRemoval();
 }
 
-export function toggleHidden(name = state.name, view = state.view) {
+export function toggleHidden({ name, view }) {
   const { sheet, instance } = state;
   if (name === null) return;
   sheet.edit(() => {
@@ -47,7 +47,7 @@ export function toggleHidden(name = state.name, view = state.view) {
     const others = object.hidden.filter((other) => other !== name);
     object.hidden = object.hidden.includes(name) ? others : [...others, name];
   });
-  changed({ name });
+  if (!state.armed) changed({ name });
   afterRemoval();
 }
 
@@ -60,17 +60,14 @@ export function nudge(dx, dy) {
   move.end();
 }
 
-export async function undo() {
+const travel = (way) => async () => {
   await settled();
-  state.sheet.undo();
+  state.sheet[way]();
+  if (!state.pen) changed({ name: null });
   afterRemoval();
-}
+};
 
-export async function redo() {
-  await settled();
-  state.sheet.redo();
-  afterRemoval();
-}
+export const [undo, redo] = ["undo", "redo"].map(travel);
 
 /** Let go of anything that the sheet no longer holds. */
 function afterRemoval() {

@@ -15,7 +15,7 @@ export const isMissing = (object, entry) => !trunkName(entry) && standing(object
 
 const canDraw = (entry, view) => isMissing(objectIn(view), entry) || canFork(objectIn(view), entry);
 
-/** All the names, beginning with the highlighted one. */
+/** All the names, beginning with the chosen one. */
 function namesFromHere() {
   const { names } = state.project;
   const here = Math.max(0, names.findIndex((entry) => entry.name === state.name));
@@ -28,15 +28,22 @@ export function nextIn(view) {
   return namesFromHere().find((entry, step) => (step ? isMissing(objectIn(view), entry) : canDraw(entry, view)));
 }
 
-/** Highlight a name, ready to draw it if it is not there yet. */
+/** The name and view that keys act on: what is being drawn, else what is to be drawn next, else the chosen name. */
+export function inHand() {
+  const view = [state.view, ...viewNumbers()].find(nextIn);
+  return state.pen ?? (view === undefined ? { view: state.view, name: state.name } : { view, name: nextIn(view).name });
+}
+
+/** Choose a name, ready to draw it if it is not there yet. */
 export function choose(entry) {
   putPenDown();
   changed({ name: entry.name, armed: viewNumbers().some((view) => canDraw(entry, view)), selected: null });
 }
 
 export function chooseNeighbour(step) {
-  const entry = namesFromHere().at(state.name === null ? 0 : step % state.project.names.length);
-  if (entry) choose(entry);
+  const { names } = state.project;
+  const here = names.findIndex((entry) => entry.name === inHand().name);
+  if (names.length) choose(names.at(here < 0 ? 0 : (here + step) % names.length));
 }
 
 /** Move on to the next name that some view lacks. A branch is offered once, just after its contour. */
@@ -73,7 +80,7 @@ function begin(entry, view, place, reach) {
     const points = !fork ? [place] : distance(fork, place) < reach ? [fork] : [fork, place];
     object.shapes.push({ name, kind: trunk ? "open" : entry.kind, part, points: points.map(byHand) });
     const address = { view, instance, name, part };
-    changed(entry.kind === "point" ? { name, selected: { ...address, index: 0 } } : { name, pen: address });
+    changed(entry.kind === "point" ? { selected: { ...address, index: 0 } } : { name, pen: address });
   });
   if (entry.kind === "point") advance();
 }

@@ -39,7 +39,14 @@ const openWanted = coalesced(async () => {
   changed({ sheet, films, problem, instance: 0, name: null, selected: null, hovered: null, readings: [], guides: [] });
   advance();
   if (!state.playing) history.replaceState(null, "", `${location.search}#${index}`);
+  if (!state.project.video) fetchAhead().catch(() => {}); // any fault is shown when that picture is opened
 });
+
+/** Have the next picture's pixels and proposal ready while this one is looked at. */
+async function fetchAhead() {
+  const next = await upcoming();
+  if (next !== null) await filmsOf(next).then(() => ask("GET", `items/${next}`));
+}
 
 export function open(index) {
   wanted = clamp(index, 0, state.project.count - 1);
@@ -51,26 +58,26 @@ export const step = (by) => open(wanted + by);
 /** Fetch the open sheet again, as there may be a newer proposal for it. */
 export const reopen = () => open(wanted);
 
-/** The pictures that most need a person, best first. */
-const upcoming = () => ask("POST", "next", { skip: [...skipped, state.sheet.index] });
+/** The picture that most needs a person, or null. */
+const neediest = (skip = []) => ask("POST", "next", { skip });
+
+const upcoming = () => neediest([...skipped, state.sheet.index]);
 
 export async function openNext() {
   await flush();
-  const [next, after] = await upcoming();
-  if (next === undefined) {
+  const next = await upcoming();
+  if (next === null) {
     notify(skipped.size ? `Only the ${noun()}s that you skipped are left.` : `That was the last ${noun()}.`);
     return skipped.clear();
   }
   await open(next);
-  if (after !== undefined) filmsOf(after).catch(() => {}); // ahead of need; a fault is shown when it is opened
 }
 
 /** Open the one that most needs a person, which may be this one. */
 export async function openFirst() {
   skipped.clear();
   await flush();
-  const [first] = await ask("POST", "next", { skip: [] });
-  await open(first ?? wanted);
+  await open((await neediest()) ?? wanted);
 }
 
 export function skip() {

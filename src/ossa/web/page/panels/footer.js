@@ -2,7 +2,7 @@
 
 import { byId } from "../core/dom.js";
 import { noun, state, watch } from "../core/state.js";
-import { nextIn, objectIn } from "../edit/drawing.js";
+import { inHand, nextIn, objectIn } from "../edit/drawing.js";
 import { proceed, skip, step } from "../edit/navigation.js";
 import { isProposed, standing, trunkName } from "../edit/shapes.js";
 
@@ -17,7 +17,7 @@ function drawingHint(shape) {
 function startingHint(entry, view) {
   const where = state.project.views.length > 1 ? ` in the ${state.project.views[view]} view` : "";
   if (entry.kind === "point") return `Click on “${entry.name}”${where}, or press H if it cannot be seen.`;
-  if (!trunkName(entry)) return `Click at one end of “${entry.name}”${where}, or press H if it cannot be seen.`;
+  if (!trunkName(entry)) return `Click where “${entry.name}” begins${where}, or press H if it cannot be seen.`;
   const which = standing(objectIn(view), entry.name) === "missing" ? "a second line" : "another loop";
   return `If ${which} leaves “${trunkName(entry)}”, click where it does. If not, press Enter.`;
 }
@@ -26,9 +26,8 @@ function hint() {
   if (state.problem) return `This ${noun()} cannot be shown.`;
   if (!state.project.names.length) return "Say what to draw first: press Edit, at the top right.";
   if (state.pen) return drawingHint(state.sheet.shape(state.pen));
-  const views = [state.view, ...state.project.views.keys()].filter(nextIn);
-  const view = views.find((other) => nextIn(other).name === state.name) ?? views[0];
-  if (view !== undefined) return startingHint(nextIn(view), view);
+  const { view } = inHand();
+  if (nextIn(view)) return startingHint(nextIn(view), view);
   if (hasProposal()) return "Accept the proposal if it is right. If not, drag a point to where it belongs.";
   return "Drag a point to move it, or click on a line to add one.";
 }

@@ -2,16 +2,15 @@
 
 import { ask, coalesced } from "../core/server.js";
 import { changed, state, watch } from "../core/state.js";
-import { nextIn, objectIn } from "../edit/drawing.js";
-import { shapesNamed } from "../edit/shapes.js";
+import { inHand, objectIn } from "../edit/drawing.js";
 
-/** The landmark in hand, in each view that has it: the one pointed at, else the one to place, else the highlighted one. */
+/** The landmark to be placed next, and the one pointed at or last touched, in each view that has them. */
 function sources() {
-  const name = (state.dragging ? state.selected : state.hovered)?.name ?? nextIn(state.view)?.name ?? state.name;
+  const names = new Set([inHand().name, (state.hovered ?? state.selected)?.name]);
   return state.project.views.flatMap((_, view) =>
-    shapesNamed(objectIn(view), name)
-      .filter((shape) => shape.kind === "point")
-      .map(({ points: [{ x, y }] }) => ({ view, name, x, y })),
+    (objectIn(view)?.shapes ?? [])
+      .filter(({ name, kind }) => kind === "point" && names.has(name))
+      .map(({ name, points: [{ x, y }] }) => ({ view, name, x, y })),
   );
 }
 

@@ -1,0 +1,66 @@
+"""What Chromium shows, judged from screenshots and not from the page's own arithmetic."""
+
+import io
+
+import numpy as np
+import PIL.Image
+import pytest
+from numpy.testing import assert_allclose
+
+import ossa
+
+
+def screenshot(tab, clip):
+    tab.page.evaluate("new Promise(requestAnimationFrame)")
+    return np.asarray(PIL.Image.open(io.BytesIO(tab.page.screenshot(clip=clip))).convert("L"), float)
+
+
+def spot_on_screen(tab, ratio):
+    """The centre of the one bright spot, in CSS pixels."""
+    box = tab[".view canvas"].bounding_box()
+    # Multiples of 4 fall on whole device pixels at every ratio tried.
+    clip = {"x": box["x"] // 4 * 4 + 8, "y": box["y"] // 4 * 4 + 8, "width": 560, "height": 424}
+    weights = np.maximum(screenshot(tab, clip) - 20, 0)
+    rows, columns = np.indices(weights.shape) + 0.5
+    return np.array([np.average(axis, weights=weights) for axis in (columns, rows)]) / ratio + (clip["x"], clip["y"])
+
+
+@pytest.mark.parametrize("ratio", [1, 1.25, 2])
+def test_a_click_lands_where_the_picture_shows_it(folder, serve, visit, ratio):
+    centre = np.array([702.3, 431.8])
+    rows, columns = np.indices((901, 1203))
+    spot = np.exp(-((columns - centre[0]) ** 2 + (rows - centre[1]) ** 2) / (2 * 3**2))
+    PIL.Image.fromarray(np.rint(4000 * spot).astype(np.uint16)).save(folder / "p0.png")
+    tab = visit(serve(folder), ratio)
+    tab.page.evaluate("import('./core/state.js').then(({ state }) => (state.films[0].range = [0, 4000]))")
+    tab.press("i", "i")
+
+    misses = []
+    for notches in (0, 2, 3, 3):  # from about 0.5 to 26 screen pixels for one of the picture's
+        tab.page.mouse.move(*spot_on_screen(tab, ratio))
+        for _ in range(notches):
+            tab.page.mouse.wheel(0, -250)
+        tab.page.mouse.move(0, 0)
+        tab.page.mouse.click(*spot_on_screen(tab, ratio))
+        tab.saved()
+        misses.append(ossa.read_labels(folder / "ossa-labels/labels.csv")[0].shape("tip").points[0] - centre)
+        tab.press("Control+z")
+        tab.page.mouse.move(0, 0)
+    assert np.hypot(*np.transpose(misses)).max() < 0.1
+
+
+def test_the_window_reaches_greys_that_eight_bits_would_merge(folder, serve, visit):
+    pixels = np.repeat([0, 30_000, 30_100, 60_000], 25).astype(np.uint16)
+    PIL.Image.fromarray(np.tile(pixels, (80, 1))).save(folder / "p0.png")
+    tab = visit(serve(folder))
+    (left, y), (right, _) = tab.on_screen([(37, 40), (62, 40)])
+
+    def greys():
+        return screenshot(tab, {"x": left, "y": y, "width": right - left, "height": 1})[0, [0, -1]]
+
+    assert np.ptp(greys()) <= 1
+    tab["#contrast"].fill("1")
+    plain = greys()
+    assert plain[1] - plain[0] > 10
+    tab["#invert"].click()
+    assert_allclose(greys(), 255 - plain, atol=1)
