@@ -8,10 +8,10 @@ import numpy as np
 import PIL.Image
 import pytest
 from playwright.sync_api import sync_playwright
+from web.driver import Driver, serving
 
 from ossa.web.material import open_material
 from ossa.web.project import Choices, Project
-from web.driver import Driver, serving
 
 FORMAT_1 = Path(__file__).with_name("fixtures") / "format-1"
 
