@@ -12,7 +12,6 @@ from pydicom import uid
 
 import ossa
 from ossa import Annotation, InputError, Shape
-from ossa.formats.images.dicom import read_fields
 from ossa.formats.media import Media
 
 PIXELS = np.arange(3 * 16 * 20, dtype=np.uint16).reshape(3, 16, 20) * 4
@@ -140,7 +139,6 @@ def test_nothing_about_the_patient_reaches_an_output(tmp_path, run):
     assert [status for status, _ in results] == [0] * 4
     texts = [printed for _, printed in results] + [path.read_text("utf-8") for path in out.rglob("*") if path.is_file()]
     assert not [text for text in texts for secret in PATIENT.values() if secret in text]
-    assert read_fields(film, ["PatientID"]) == {"PatientID": "SECRET42"}
 
 
 def test_a_parser_is_not_quoted(tmp_path):

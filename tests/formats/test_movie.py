@@ -59,12 +59,24 @@ def test_a_video_cut_short_gives_its_good_frames_and_then_both_counts(tmp_path, 
     assert seen == [*range(25)]
 
 
-def test_a_lost_frame_does_not_renumber_the_rest(tmp_path):
+def test_a_cut_among_reordered_frames_gives_none_under_a_wrong_number(tmp_path):
+    path = movie(tmp_path / "a.mp4", COUNT, "libx264", options=OPEN_GOP, container={"movflags": "faststart"})
+    with av.open(str(path)) as file:
+        end = [packet.pos for packet in file.demux()][18]
+    path.write_bytes(path.read_bytes()[:end])
+    seen = []
+    with pytest.raises(InputError, match="its header says 40"):
+        seen.extend(map(number_in, Media().video(path).frames()))
+    assert seen == [*range(max(len(seen), 12))]
+
+
+@pytest.mark.parametrize("before", [0, 8], ids=["its picture", "its chunk header too"])
+def test_a_lost_frame_does_not_renumber_the_rest(tmp_path, before):
     path = movie(tmp_path / "a.avi", 10)
     with av.open(str(path)) as file:
         start, size = [(packet.pos, packet.size) for packet in file.demux()][4]
     data = path.read_bytes()
-    path.write_bytes(data[:start] + bytes(size) + data[start + size :])
+    path.write_bytes(data[: start - before] + bytes(before + size) + data[start + size :])
     assert number_in(Media().video(path).frame(7)) == 7
     with pytest.raises(InputError, match="frame 4 of 10 cannot be decoded"):
         list(Media().video(path).frames())

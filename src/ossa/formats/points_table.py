@@ -12,11 +12,9 @@ import pandas as pd
 from ossa.formats import limits
 from ossa.formats.numbers import Problems
 from ossa.formats.paths import resolve_files
-from ossa.formats.points_rows import COLUMNS, table_rows
+from ossa.formats.points_rows import COLUMNS
 from ossa.formats.tables import read_table
 from ossa.labels import Annotation, Labels, Shape
-
-__all__ = ["COLUMNS", "SIDES", "read_points_table", "table_rows"]
 
 REQUIRED = ("file", "name", "x", "y")
 SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}

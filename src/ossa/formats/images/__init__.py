@@ -13,7 +13,8 @@ from ossa.formats.images.header import Header
 from ossa.formats.paths import natural_key
 from ossa.imaging.picture import Picture
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".dcm", ".dicom", ".ima")
+_DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", *_DICOM_SUFFIXES)
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -27,14 +28,16 @@ def format_of(path: Path) -> ImageFormat:
     """The module that reads this file, going by its first bytes, as DICOM files often have no extension."""
     limits.check_file(path)
     with limits.reading(path, "a picture"), path.open("rb") as file:
-        start = file.read(132)
-    name = "dicom" if is_dicom(start) else "tiff" if start.startswith(_TIFF_MARKS) else "common"
+        name = "dicom" if is_dicom(path) else "tiff" if file.read(4) in _TIFF_MARKS else "common"
     return cast(ImageFormat, import_module(f"{__name__}.{name}"))
 
 
-def is_dicom(start: bytes) -> bool:
-    """Whether a file's first 132 bytes hold DICOM's mark or, as in old files without it, a first element."""
-    return start[128:] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0")
+def is_dicom(path: Path) -> bool:
+    """Whether a file has DICOM's mark or, being old and not named as something else, starts with a first element."""
+    with path.open("rb") as file:
+        start = file.read(132)
+    unnamed = path.suffix.lower() in _DICOM_SUFFIXES or not path.suffix[1:].isalpha()
+    return start[128:] == b"DICM" or (unnamed and start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0")
 
 
 def read_header(path: Path) -> Header:
@@ -58,8 +61,7 @@ def is_picture(path: Path) -> bool:
     if path.suffix.lower() in SUFFIXES:
         return True
     try:
-        with path.open("rb") as file:
-            return is_dicom(file.read(132))
+        return is_dicom(path)
     except PermissionError:
         return not path.suffix[1:].isalpha()  # listed, so that the failure to read it is reported
 

@@ -4,7 +4,7 @@ import io
 import math
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -72,17 +72,6 @@ def read_header(path: Path) -> Header:
         interval = float(data.get("FrameTime") or 0)
         rate = 1000 / interval if 0 < interval < math.inf else None
         return Header((data.Columns, data.Rows), frames, spacing, source, side, detector, aspect, rate)
-
-
-def read_fields(path: Path, keywords: Iterable[str]) -> dict[str, str]:
-    """Header fields that the user has asked for by keyword, such as PatientID; "" where the file lacks one."""
-    keywords = list(keywords)
-    for keyword in keywords:
-        if pydicom.datadict.tag_for_keyword(keyword) is None:
-            raise InputError(f"'{keyword}' is not a DICOM keyword. They are written like PatientID or StudyDate.")
-    with _reading(path):
-        data = _dataset(path, pixels=False)
-        return {keyword: "" if data.get(keyword) is None else str(data.get(keyword)) for keyword in keywords}
 
 
 def read_pages(path: Path, numbers: Sequence[int]) -> Iterator[Image]:

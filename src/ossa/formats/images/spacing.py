@@ -8,6 +8,7 @@ from pydicom.multival import MultiValue
 
 Pair: TypeAlias = tuple[float, float]
 LARGEST_MAGNIFICATION = 5
+LARGEST_ASPECT = 10
 
 
 class Scale(NamedTuple):
@@ -66,7 +67,8 @@ def _groups(shared: Dataset) -> list:
 def _pair(data: Dataset, keyword: str) -> Pair | None:
     """DICOM gives the spacing of rows first, which is y."""
     numbers = _positive(data, keyword)
-    return (numbers[-1], numbers[0]) if 1 <= len(numbers) <= 2 else None
+    plausible = 1 <= len(numbers) <= 2 and max(numbers) <= LARGEST_ASPECT * min(numbers)
+    return (numbers[-1], numbers[0]) if plausible else None
 
 
 def _magnification(data: Dataset) -> tuple[float | None, str]:

@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ossa.formats import limits
-from ossa.formats.label_files.catalogue import FORMATS, POINTS, Format
+from ossa.formats.label_files.catalogue import POINTS
 from ossa.formats.label_files.holding import held
 from ossa.formats.label_files.recognising import format_to_write, recognise
 from ossa.formats.named_file import NamedFile
 from ossa.formats.points_rows import write_points_table
 from ossa.labels import Annotation
 from ossa.progress import steps
-
-__all__ = ["FORMATS", "read", "write"]
 
 _SAID_OF_ALL = ("view", "recording", "rater")
 
@@ -36,7 +34,7 @@ def read(file: NamedFile) -> list[Annotation]:
     return [replace(annotation, **said) for annotation in annotations] if said else annotations  # type: ignore[arg-type]
 
 
-def write(labels: Iterable[Annotation], file: NamedFile) -> Format:
+def write(labels: Iterable[Annotation], file: NamedFile) -> None:
     """Write `labels`, noting on `file` what its format cannot hold."""
     kind = format_to_write(file)
     file.allow(kind.writing_options, f"writing {kind.title}")
@@ -44,7 +42,6 @@ def write(labels: Iterable[Annotation], file: NamedFile) -> Format:
         write_points_table(labels, file.path)
     else:
         kind.module.write(held(labels, kind, file), file)
-    return kind
 
 
 def _checked(found: list[list[Annotation]], file: NamedFile) -> Iterator[Annotation]:

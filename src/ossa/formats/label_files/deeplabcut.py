@@ -4,12 +4,15 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import PIL.Image
 
+from ossa.arrays import Floats
 from ossa.files import replacing
 from ossa.formats.cells import as_text
 from ossa.formats.label_files.objects import present
@@ -21,6 +24,7 @@ from ossa.formats.paths import file_cell, resolve_files
 from ossa.formats.tables import read_body, top_rows
 from ossa.labels import Annotation, Labels
 
+Column: TypeAlias = tuple[int, str]  # instance and body part
 DOUBTFUL = 0.6  # DeepLabCut's own cut-off for drawing a prediction
 _LEVELS = ("scorer", "individuals", "bodyparts", "coords")
 _EXTRACTED = re.compile(r"img(\d+)\.png", re.IGNORECASE)
@@ -133,9 +137,9 @@ def write(labels: list[Annotation], file: NamedFile) -> None:
     if len(raters) > 1:
         file.note("left out the raters, as the format has one scorer", *sorted(raters))
     scorer = (collected and file.path.stem.partition("_")[2]) or (raters.pop() if len(raters) == 1 else "") or "ossa"
-    instances = range(max(annotation.instance for annotation in labels) + 1)
-    columns = [(instance, name) for instance in instances for name in Labels(labels).names]
-    rows: dict[str, dict[tuple[int, str], np.ndarray]] = defaultdict(dict)
+    instances = sorted({annotation.instance for annotation in labels})
+    columns = list(product(instances, Labels(labels).names))
+    rows: dict[str, dict[Column, Floats]] = defaultdict(dict)
     project = _project(file.path.resolve().parent)
     if len({video.stem for video in pictures}) < len(pictures) and any(a.frame is not None for a in labels):
         raise file.error("two videos have the same name, and DeepLabCut tells videos apart by name alone.")
@@ -145,20 +149,25 @@ def write(labels: list[Annotation], file: NamedFile) -> None:
             rows[row].update(((a.instance, shape.name), shape.points[0]) for shape in a.shapes)
         if not by_frame and annotations[0].frame is not None:
             _extract(picture, {a.frame or 0: _still(a, project) for a in annotations}, file)
-    levels = {
-        "scorer": [scorer] * len(columns),
-        "individuals": [f"individual{instance + 1}" for instance, _ in columns] if len(instances) > 1 else [],
-        "bodyparts": [name for _, name in columns],
-    }
-    with replacing(file.path) as scratch, scratch.open("w", newline="", encoding="utf-8") as text:
+    if by_frame:
+        file.note("likelihood is written as 1 wherever there is a point")
+    _write_rows(file.path, scorer, columns, rows, ["x", "y", "likelihood"] if by_frame else ["x", "y"])
+
+
+def _write_rows(
+    path: Path, scorer: str, columns: list[Column], rows: dict[str, dict[Column, Floats]], axes: list[str]
+) -> None:
+    levels = {"scorer": [scorer] * len(columns)}
+    if len({instance for instance, _ in columns}) > 1:
+        levels["individuals"] = [f"individual{instance + 1}" for instance, _ in columns]
+    levels["bodyparts"] = [name for _, name in columns]
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as text:
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerows(
-            [level, *(as_text(cell) for cell in cells for _ in "xy")] for level, cells in levels.items() if cells
-        )
-        writer.writerow(["coords", *"xy" * len(columns)])
+        writer.writerows([level, *(as_text(cell) for cell in cells for _ in axes)] for level, cells in levels.items())
+        writer.writerow(["coords", *axes * len(columns)])
         for row, points in rows.items():
-            cells = ([f"{value:.4f}" for value in points[key]] if key in points else ["", ""] for key in columns)
-            writer.writerow([as_text(row), *(cell for pair in cells for cell in pair)])
+            values = ([*points[key].round(4), 1] if key in points else ["", "", 0] for key in columns)
+            writer.writerow([as_text(row), *(cell for cells in values for cell in cells[: len(axes)])])
 
 
 def _still(annotation: Annotation, project: Path) -> Path:
@@ -172,6 +181,7 @@ def _extract(video: Path, stills: dict[int, Path], file: NamedFile) -> None:
     if not video.exists():
         file.note("the labelled frames could not be saved as pictures, for want of", video.name)
         return
+    stills = {frame: still for frame, still in stills.items() if not still.exists()}
     for still, image in zip(stills.values(), Media().video(video).at(stills), strict=True):
         shown = image if image.dtype == np.uint8 else np.interp(image, (image.min(), image.max()), (0, 255))
         with replacing(still) as scratch:

@@ -28,7 +28,7 @@ NAMES = "point_names.csv"
 
 def read(file: NamedFile) -> Iterator[Annotation]:
     stored, picture = read_points(file), picture_of(file)
-    if "first" not in file.options and picture.is_file() and images.format_of(picture).__name__.endswith("dicom"):  # type: ignore[attr-defined]
+    if "first" not in file.options and picture.is_file() and images.is_dicom(picture):
         raise file.error("beside DICOM, it may be in millimetres. Add ::format=bonefinder, or ::first=1 for pixels.")
     if "first" not in file.options:
         file.note("read with pixels counted from 1, as iBUG and menpo do. For BoneFinder, add ::format=bonefinder")

@@ -9,9 +9,9 @@ from ossa.formats.videos.photron import Photron
 from ossa.formats.videos.stacks import FrameFolder, Pages
 from ossa.formats.videos.video import Video
 
-MOVIE_SUFFIXES = (".avi", ".mp4", ".mov", ".m4v", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
+_MOVIE_SUFFIXES = (".avi", ".mp4", ".mov", ".m4v", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts")
 _PHOTRON_SUFFIXES = (".mraw", ".cih", ".cihx")
-SUFFIXES = (*MOVIE_SUFFIXES, ".cine", *_PHOTRON_SUFFIXES)
+SUFFIXES = (*_MOVIE_SUFFIXES, ".cine", *_PHOTRON_SUFFIXES)
 
 
 def open_video(path: Path) -> Video:

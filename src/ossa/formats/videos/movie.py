@@ -5,8 +5,8 @@ are listed once, so that a seek can be checked and a lost frame cannot shift the
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from ossa.formats.videos.video import Video
 
 # Playlists, which FFmpeg would follow to other files and hosts, are not among these.
 _OPTIONS = {"format_whitelist": "avi,mov,matroska,asf,mpeg,mpegts", "protocol_whitelist": "file"}
+_AVI_CHUNK_HEADER = 8  # bytes
 _LUMA_FIRST = ("gray", "nv12", *(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)))
 
 
@@ -31,6 +32,7 @@ class Timeline:
     declared: int  # frames that it should hold
     stamps: Sequence[int]  # of each frame; empty if the file's stamps cannot be trusted
     keyframes: Sequence[int]  # numbers of the frames at which decoding can start
+    stamp_at: Mapping[int, int] = field(default_factory=dict)  # by the byte at which an AVI's index puts each frame
 
 
 class Movie(Video):
@@ -67,7 +69,8 @@ class Movie(Video):
                     frame = None
                 if frame is None or reached != number or frame.is_corrupt:
                     raise InputError(f"{self.path} is damaged: frame {number} of {len(self)} cannot be decoded.")
-                yield np.rot90(_luma(frame), self._turns).copy()  # the decoder still needs its own buffer
+                luma = np.rot90(_luma(frame), self._turns) if self._turns else _luma(frame)
+                yield luma.copy()  # the decoder still needs its own buffer
 
     def _keyframe(self, number: int) -> int:
         keyframes = self._timeline.keyframes
@@ -92,10 +95,14 @@ class Movie(Video):
         if not stamps:
             yield from zip(count(start), file.decode(video=0))
             return
-        for frame in file.decode(video=0):
-            place = len(stamps) if frame.pts is None else bisect_left(stamps, frame.pts)
-            if place < len(stamps) and stamps[place] == frame.pts:
-                yield place, frame
+        for packet in file.demux(video=0):
+            # An AVI's stamps are only counted as it is read, so they slip when a damaged frame is passed over.
+            if self._timeline.stamp_at.get(packet.pos or 0, packet.dts) != packet.dts:
+                return
+            for frame in packet.decode():
+                place = len(stamps) if frame.pts is None else bisect_left(stamps, frame.pts)
+                if place < len(stamps) and stamps[place] == frame.pts:
+                    yield place, frame
 
 
 def _opened(path: Path) -> InputContainer:
@@ -112,22 +119,27 @@ def _timeline(file: InputContainer, first: int | None) -> Timeline:
     stream = file.streams.video[0]
     avi, index = file.format.name == "avi", stream.index_entries
     indexed = len(index)
-    if avi and indexed == stream.frames > 0 and stream.codec_context.codec.intra_only:
+    whole = avi and indexed and index[indexed - 1].timestamp + 1 == stream.frames
+    if whole and index[0].timestamp == first and not stream.codec_context.has_b_frames:
         # The index says it all, which spares reading through gigabytes of high-speed video.
-        return Timeline(indexed, indexed, [entry.timestamp for entry in index], range(indexed))
+        stamp_at = {entry.pos + _AVI_CHUNK_HEADER: entry.timestamp for entry in index}
+        starts = [number for number, entry in enumerate(index) if entry.is_keyframe or not number]
+        return Timeline(indexed, indexed, [entry.timestamp for entry in index], starts, stamp_at)
     packets = [(p.pts, p.dts, p.is_keyframe, p.is_discard) for p in file.demux(stream) if p.size and not p.is_corrupt]
-    if avi:  # its header also counts the empty slots that a recorder leaves when it drops a frame
-        lost = stream.frames - 1 - (packets[-1][1] if packets else -1)
-    else:
-        lost = indexed - len(packets) if stream.frames else 0
+    last = max((stored for _, stored, _, _ in packets if stored is not None), default=-1)
+    # An AVI's header also counts the empty slots that a recorder leaves when it drops a frame.
+    lost = max(stream.frames - 1 - last if avi else indexed - len(packets) if stream.frames else 0, 0)
     shown = [(stamp, key) for stamp, _, key, hidden in packets if not hidden]
     stamps = {stamp for stamp, _ in shown}
     guessed = file.format.name in ("avi", "asf", "mpeg") and stream.codec_context.has_b_frames
     if guessed or first is None or None in stamps or len(stamps) < len(shown):
-        return Timeline(len(shown), len(shown) + max(lost, 0), (), [0])
+        return Timeline(len(shown), len(shown) + lost, (), [0])
     ordered = sorted((stamp, key) for stamp, key in shown if stamp is not None and stamp >= first)
+    declared = len(ordered) + lost
+    if lost:  # frames are stored out of order, so a lost one may belong before the last few that are here
+        ordered = [(stamp, key) for stamp, key in ordered if stamp <= last]
     keyframes = [number for number, (_, key) in enumerate(ordered) if key or not number]
-    return Timeline(len(ordered), len(ordered) + max(lost, 0), [stamp for stamp, _ in ordered], keyframes)
+    return Timeline(len(ordered), declared, [stamp for stamp, _ in ordered], keyframes)
 
 
 def _luma(frame: av.VideoFrame) -> Image:
