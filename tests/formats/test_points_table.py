@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from ossa import Annotation, InputError, Shape, read_labels, write_labels
+from ossa import Annotation, InputError, InputWarning, Shape, read_labels, write_labels
 
 HEADER = "file,frame,view,name,kind,index,x,y,side\n"
 
@@ -74,6 +74,12 @@ def test_problems_are_reported_together_with_their_rows(save):
 def test_backslashes_and_a_folder_that_has_moved(save, written):
     picture = save("study/films/a.png", "x")
     assert read_labels(save("study/points.csv", f"file,name,x,y\n{written},tip,1,2"))[0].file == picture.resolve()
+
+
+def test_a_file_found_elsewhere_is_named(save):
+    save("side.avi", "x")
+    with pytest.warns(InputWarning, match=r"not where it says.*side\.avi"):
+        read_labels(save("points.csv", "file,name,x,y\n../trial1/side.avi,tip,1,2"))
 
 
 def test_two_missing_files_never_become_one_that_is_there(save):

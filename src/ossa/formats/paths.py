@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
@@ -27,11 +27,11 @@ def file_cell(file: Path, folder: Path) -> str:
     return Path(os.path.relpath(file, folder) if reachable else file).as_posix()
 
 
-def resolve_files(cells: Iterable[str], folder: Path) -> dict[str, Path]:
+def resolve_files(cells: Iterable[str], folder: Path, note: Callable[..., None] | None = None) -> dict[str, Path]:
     """The file that each cell of a table in `folder` names, whether or not it exists.
 
     A missing file that was outside the folder has probably moved with the table. It is looked for by the ending
-    of its path, in the folder and the one above, unless that would give two names one file.
+    of its path, in the folder and the one above, unless that would give two names one file. `note` is told.
     """
     named, moved = {}, {}
     for cell in set(cells):
@@ -42,7 +42,10 @@ def resolve_files(cells: Iterable[str], folder: Path) -> dict[str, Path]:
         if (written.anchor or ".." in written.parts) and not os.path.exists(named[cell]):  # noqa: PTH110 (never raises)
             moved[cell] = _moved_to([part for part in written.parts if part not in (written.anchor, "..")], folder)
     claims = Counter(found for _, found in {(file, moved.get(cell) or file) for cell, file in named.items()})
-    return named | {cell: file for cell, file in moved.items() if file and claims[file] == 1}
+    found = {cell: file for cell, file in sorted(moved.items()) if file and claims[file] == 1}
+    if found and note:
+        note("some files are not where it says, so these were taken for them", *found.values())
+    return named | found
 
 
 def _moved_to(parts: Sequence[str], folder: Path) -> Path | None:

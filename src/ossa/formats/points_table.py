@@ -1,7 +1,7 @@
 """ossa's own label and result format: one tidy CSV with a row per point."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise, starmap
 from pathlib import Path
 from unicodedata import normalize
@@ -30,12 +30,12 @@ _WORDS = {
 _NOTHING = ("", "na", "nan")  # what R and pandas write for an empty cell
 
 
-def read_points_table(path: Path) -> Labels:
+def read_points_table(path: Path, note: Callable[..., None] | None = None) -> Labels:
     problems = Problems(path)
     table = read_table(path, REQUIRED, _NUMERIC, problems)
     table = table.assign(**{name: np.nan if name in _NUMERIC else "" for name in COLUMNS if name not in table})
     _tidy(table, problems)
-    files = resolve_files(table["file"].unique(), path.parent)
+    files = resolve_files(table["file"].unique(), path.parent, note)
     codes, distinct = pd.factorize(pd.Series(files))
     table["file"] = table["file"].map(dict(zip(files, codes, strict=True)))
     table = _grouped(table[table["x"].notna() | (table["flag"] != "")])

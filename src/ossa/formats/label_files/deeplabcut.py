@@ -92,7 +92,7 @@ def _frames(file: NamedFile, rows: pd.Series) -> list[tuple[Path, int | None]]:
 def _extracted(file: NamedFile, rows: pd.Series) -> list[tuple[Path, int | None]]:
     """Each row as a frame of its video or, if only the extracted picture is at hand, as that still."""
     here, first = file.path.resolve().parent, int(file.choice("first_frame", ("0", "1"), "0"))
-    stills = resolve_files(rows, _project(here))
+    stills = resolve_files(rows, _project(here), file.note)
     only_one(file, (still.parent for still in stills.values()))
     alone = len({still.parent for still in stills.values()}) == 1
     videos: dict[Path, Path | None] = {}

@@ -6,4 +6,4 @@ from ossa.labels import Labels
 
 
 def read(file: NamedFile) -> Labels:
-    return read_points_table(file.path)
+    return read_points_table(file.path, file.note)
