@@ -54,7 +54,9 @@ class Marking:
         if traces.closed or self.ends == "fixed":
             return None
         windows = common_part(traces)
-        return windows if self.ends == "free" or cropping_gain(traces, windows) > CROPPING_GAIN else None
+        # A scrap of a deep arc has the shape of a whole shallow one, as on lips, and that is no reason to crop.
+        unequal = np.quantile(np.diff(windows), 0.2) > 0.4 and cropping_gain(traces, windows) > CROPPING_GAIN
+        return windows if self.ends == "free" or unequal else None
 
 
 def as_read(curve: Floats, reading: Reading, closed: bool) -> Floats:
