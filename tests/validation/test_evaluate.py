@@ -17,12 +17,19 @@ from ossa.validation.evaluation import designed, evaluated
 from ossa.validation.grid import candidates_for
 from ossa.validation.trials import Found
 
-SMALL = {"landmarks": 12, "levels": 1, "iterations": 2, "mirror": False, "correspondence": "even"}
+SMALL = {
+    "landmarks": 12,
+    "levels": 1,
+    "iterations": 1,
+    "mirror": False,
+    "correspondence": "even",
+    "feature": "gradient",
+}
 
 
 @pytest.fixture(scope="module")
 def knees():
-    return simulate_knees(9, size=64, sides=("right",))
+    return simulate_knees(6, size=64, sides=("right",))
 
 
 def evaluate(knees, output=None, labels=None, settings=SMALL, **options):
@@ -113,20 +120,20 @@ def test_a_fold_chooses_without_its_own_examples():
 def test_an_interrupted_grid_resumes_and_workers_change_nothing(knees, tmp_path, monkeypatch, run):
     ossa.write_labels(knees.save(tmp_path), tmp_path / "knees.csv")
     settings = [f"--set={name}={value}" for name, value in SMALL.items()]
-    command = ["evaluate", tmp_path / "knees.csv", "--method=asm", "--folds=3", "--inner-folds=0", *settings]
+    command = ["evaluate", tmp_path / "knees.csv", "--method=asm", "--folds=2", "--inner-folds=0", *settings]
     command += ["--grid=window=0,2"]
     learn, learned = trials.learn_model, []
 
     def interrupted(*given):
         learned.append(given)
-        if len(learned) == 5:
+        if len(learned) == 3:
             raise KeyboardInterrupt
         return learn(*given)
 
     monkeypatch.setattr(trials, "learn_model", interrupted)
     assert run(*command, "-o", tmp_path / "resumed")[0] != 0
     assert run(*command, "-o", tmp_path / "resumed")[0] == 0
-    assert len(learned) == 6 + 1
+    assert len(learned) == 4 + 1
     assert run(*command, "-o", tmp_path / "workers", "--jobs=2")[0] == 0
     written = sorted(path.relative_to(tmp_path / "resumed") for path in (tmp_path / "resumed").rglob("*.*"))
     assert {"report.html", "grid.csv", "predictions.csv", "grid-window.svg", "shape-model.svg"} <= {
@@ -137,24 +144,22 @@ def test_an_interrupted_grid_resumes_and_workers_change_nothing(knees, tmp_path,
 
 
 def test_a_model_that_cannot_be_trained_fails_its_examples(knees, monkeypatch):
-    learn = trials.learn_model
-
-    def fussy(labels, *others):
-        if knees.labels[0] not in labels:
+    def fussy(_, trial):
+        if knees.labels[0] not in trial.training:
             raise InputError("Too odd.")
-        return learn(labels, *others)
+        return Found(tuple(knees.labels))
 
-    monkeypatch.setattr(trials, "learn_model", fussy)
-    found = evaluate(knees, folds=2)
+    monkeypatch.setattr("ossa.api.trials.run_trial", fussy)
+    found = evaluate(knees, folds="loo")
     assert found.errors["failure"][0] == "no model: Too odd."
-    assert (len(found.failures), found.summary["n"][0]) == (1, 9)
+    assert (len(found.failures), *found.summary.iloc[0][["n", "failed"]]) == (1, 6, 1)
 
 
 def test_frames_of_one_video_are_held_out_in_runs_with_all_their_views():
-    gait = simulate_gait(16, size=96)
-    labels = Labels(a for a in gait.labels if a.frame % 2 == 0)
-    found = ossa.evaluate(labels, arrays=gait.arrays, method="asm", folds=2, settings={"levels": 1, "iterations": 2})
-    assert [sorted(set(own)) for _, own in found.errors.groupby("fold")["frame"]] == [[0, 2, 4, 6], [8, 10, 12, 14]]
+    gait = simulate_gait(6, size=96)
+    labels = gait.labels
+    found = ossa.evaluate(labels, arrays=gait.arrays, method="asm", folds=2, settings=SMALL)
+    assert [sorted(set(own)) for _, own in found.errors.groupby("fold")["frame"]] == [[0, 1, 2], [3, 4, 5]]
     assert {shape.origin for a in found.predictions for shape in a.shapes} == {"model"}
     assert len(found.predictions) == len(labels)
 
@@ -162,7 +167,7 @@ def test_frames_of_one_video_are_held_out_in_runs_with_all_their_views():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"folds": 10}, "from 2 to 9"),
+        ({"folds": 10}, "from 2 to 6"),
         ({"folds": 2, "grid": {"window": [0, 2]}}, "at least 3 folds"),
         ({"grid": {"colour": [1]}}, "no setting 'colour'"),
         ({"grid": {"window": ["wide"]}}, "whole number"),

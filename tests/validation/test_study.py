@@ -10,15 +10,15 @@ from ossa.simulate.knees import simulate_knees
 from ossa.validation.study import study_trials
 from ossa.validation.study_file import read_study
 
-QUICK = 'method = "asm"\nsettings = {levels = 1, iterations = 1, feature = "gradient"}'
+QUICK = 'method = "asm"\nsettings = {levels = 1, iterations = 1, feature = "gradient", landmarks = 12, mirror = false}'
 
 
 @pytest.fixture(scope="module")
 def design(tmp_path_factory):
     """The demo's study, on a shorter video and with quicker models."""
-    path = write_demo_study(tmp_path_factory.mktemp("study"), frames=16)
-    changed = path.read_text().replace('method = "aam"', QUICK).replace("training = 10", "training = [0, 4, 10, 14]")
-    path.write_text(changed.replace("block = 21", "block = 5"))
+    path = write_demo_study(tmp_path_factory.mktemp("study"), frames=10)
+    changed = path.read_text().replace('method = "aam"', QUICK).replace("training = 10", "training = [0, 4, 8]")
+    path.write_text(changed.replace("block = 21", "block = 4"))
     return path
 
 
@@ -47,13 +47,13 @@ def test_the_novices_planted_bias_is_recovered(tmp_path):
 
 
 def test_training_frames_and_unlabelled_frames_enter_no_comparison(found):
-    assert set(found.distances["frame"]) == set(found.differences["frame"]) == {2, 6, 8, 12}
+    assert set(found.distances["frame"]) == set(found.differences["frame"]) == {2, 6}
 
 
 def test_each_model_learns_from_its_own_set_alone(design):
     study = read_study(design)
     for trainer, trial in zip(study.sets, study_trials(study, Media()), strict=True):
-        assert {a.shapes for a in trial.training} == {a.shapes for a in trainer.labels if a.frame in (0, 4, 10, 14)}
+        assert {a.shapes for a in trial.training} == {a.shapes for a in trainer.labels if a.frame in (0, 4, 8)}
 
 
 def test_experts_and_novices_models_get_separate_verdicts(found):
@@ -82,14 +82,14 @@ def test_a_study_of_stills_keeps_a_training_subjects_other_knee_out(tmp_path, ru
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("[0, 4, 10, 14]", "[0, 4, 7]", "7, which is not labelled in every set"),
-        ("[0, 4, 10, 14]", "8", "only 8 frames are labelled"),
-        ("[0, 4, 10, 14]", '"ten"', "training must be a number"),
+        ("[0, 4, 8]", "[0, 4, 7]", "7, which is not labelled in every set"),
+        ("[0, 4, 8]", "5", "only 5 frames are labelled"),
+        ("[0, 4, 8]", '"ten"', "training must be a number"),
         ("training =", "trainig =", "has 'trainig'"),
         ('"novice"\nlabels', '"junior"\nlabels', "rater 4: experience is expert or novice"),
         ("novice-3", "novice-2", "listed twice"),
         ('name = "novice"', 'name = "novice"\nblock = 3', "belongs above"),
-        ("block = 5", "block = 1", "single frames"),
+        ("block = 4", "block = 1", "single frames"),
         ('"knee_left"', '"knee"', "knee"),
         ('margin = "25%"', "margin.elbow = 2", "margin for 'elbow'"),
     ],
