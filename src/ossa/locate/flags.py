@@ -13,7 +13,7 @@ from ossa.layout import Layout
 from ossa.locate.likeness import Looks
 
 FREE_END = 0.12  # the share of an open contour, at each end, that may run off the picture
-PLATEAU = 0.12  # a uniform area lies within this share of the grey range from the extreme
+PLATEAUS = (0.55, 0.7, 0.85)  # the shares of the grey range at which a bright area's outline is tried
 SMALLEST_PLATEAU = 0.02  # as a share of the object's area
 
 
@@ -44,7 +44,7 @@ def read_signs(looks: Looks, layout: Layout, image: Image, points: Floats) -> tu
     inside = cv2.dilate(inside, np.ones((9, 9), np.uint8))
     view = frame.view(image, pose)
     greys = view[inside > 0] if inside.any() else view.ravel()
-    low, high = np.quantile(greys, [0.005, 0.995])
+    low, high = np.sort(greys)[[len(greys) // 200, -1 - len(greys) // 200]].tolist()
     unit = (view - low) / (high - low + 1e-12)
     signs = Signs(
         unlike=1 - float(likeness.mean()),
@@ -71,8 +71,8 @@ def learn_limits(held_out: Sequence[Signs]) -> Signs:
         unlike=limit("unlike", 3.2, 0.22),
         unlike_in_part=limit("unlike_in_part", 3.2, 0.4),
         oddness=limit("oddness", 4, oddness + 0.005),
-        bright_step=limit("bright_step", 4, 0.12),
-        dark_step=limit("dark_step", 4, 0.25),
+        bright_step=limit("bright_step", 4, 0.11),
+        dark_step=limit("dark_step", 4, 0.18),
         clipped=limit("clipped", 4, 0.15),
         beyond=max(limit("beyond", 2, 0), 0.015),
     )
@@ -97,13 +97,16 @@ def reasons(signs: Signs, limits: Signs, worst: str) -> list[str]:
 
 
 def _plateau_step(unit: Image, inside: Image) -> float:
-    """Metal is the brightest thing in view and ends abruptly, while bright bone fades."""
+    """Metal is broad and bright and ends abruptly all round, while bright bone is thin or fades."""
     square = np.ones((3, 3), np.uint8)
-    plateau = cv2.morphologyEx((unit > 1 - PLATEAU).astype(np.uint8), cv2.MORPH_OPEN, square)
-    rim = (cv2.dilate(plateau, square, iterations=2) - cv2.dilate(plateau, square)) * inside
-    if (plateau * inside).sum() <= SMALLEST_PLATEAU * inside.sum() or not rim.any():
-        return 0.0
-    return max(float(1 - PLATEAU - np.quantile(unit[rim > 0], 0.35)), 0.0)
+    broad = cv2.morphologyEx(unit, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    slopes, steps = cv2.morphologyEx(broad, cv2.MORPH_GRADIENT, square), [0.0]
+    for level in PLATEAUS:
+        plateau = (broad > level).view(np.uint8)
+        rim = np.sort(slopes[((plateau - cv2.erode(plateau, square)) & inside).view(bool)])
+        if len(rim) and np.count_nonzero(plateau & inside) > SMALLEST_PLATEAU * np.count_nonzero(inside):
+            steps.append(float(rim[int(0.3 * len(rim))]))
+    return max(steps)
 
 
 def _beyond(layout: Layout, points: Floats, image: Image) -> float:
