@@ -120,7 +120,9 @@ def test_angles_either_side_of_180_degrees_differ_by_little():
         return stills([[(100, 100), (200, 100), 80 * way + (200, 100)] for way in turned])
 
     angles = np.linspace(170, 190, 21)
-    row = ossa.compare([limb(angles + 2), limb(angles)], spec=KNEE_ANGLE).measures.iloc[0]
+    found = ossa.compare([limb(angles + 2), limb(angles)], spec=KNEE_ANGLE)
+    row = found.measures.iloc[0]
+    assert found.measure_classes["bias"][0] == row["bias"]
     assert_allclose(row[["bias", "sd", "sdc"]].astype(float), [2, 0, 3.92], atol=1e-6)
     assert row["icc"] == pytest.approx(38.5 / (38.5 + 2))  # the angles' variance, and the raters'
 

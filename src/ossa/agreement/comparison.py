@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from ossa.agreement import differences, summaries, verdict
 from ossa.agreement.checks import check_coordinates, check_names
 from ossa.agreement.clusters import cluster, memory_in_frames
 from ossa.agreement.distances import pair_distances
-from ossa.agreement.facts import facts_of, place_table
+from ossa.agreement.facts import Facts, facts_of, place_table
 from ossa.agreement.label_sets import MODELS, LabelSet, Pair, all_pairs
 from ossa.agreement.matching import Matched, match_sets
 from ossa.agreement.wording import methods_paragraph, notes_on
@@ -23,8 +25,12 @@ from ossa.measurement import measured
 from ossa.measurement.info import InfoSource
 from ossa.measurement.spec import Spec, default_spec
 
+Signed: TypeAlias = dict[differences.Readings, pd.DataFrame]  # each measure's differences
+
 MOST_SETS = 100
 PLACE = ["file", "frame", "view", "instance"]
+DISTANCES = ["pair", *PLACE, "name", "distance", "dx", "dy", "unit", "cluster"]
+DIFFERENCES = ["pair", *PLACE, "measure", "value_a", "value_b", "difference", "unit", "cluster"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,40 +83,24 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
     facts = facts_of([*matched.places, *matched.left_out], options.info, media)
     pairs, objects = all_pairs(sets), place_table(matched.places, facts)
     oriented = [pair.reference_last() for pair in pairs]
-
-    steps = np.array([facts.scales[place.file].step for place in matched.places])
-    gaps = pair_distances(pairs, matched.objects, steps)
+    gaps = pair_distances(pairs, matched.objects, np.array([facts.scales[p.file].step for p in matched.places]))
     if gaps.empty:
         raise InputError("The label sets share pictures and names, but never the same name in the same picture.")
-    spec = options.spec or default_spec({name for labelled in sets for name in labelled.labels.names})
-    if options.spec:
-        measured.check_names(spec, Labels(annotation for labelled in sets for annotation in labelled.labels))
-    readings = differences.take_readings(sets, matched, facts, spec)
-    tables = [differences.pair_differences(own, oriented) for own in readings]
-    signed = {own: table for own, table in zip(readings, tables, strict=True) if not table.empty}
-    if options.spec and not signed:
-        raise InputError("Nothing in the spec can be measured in two of the sets. `ossa measure` on one says why.")
+    signed = _signed(sets, oriented, matched, facts, options.spec)
 
-    def memory() -> float:
-        series = [gaps.assign(kind=verdict.DISTANCE, value=gaps["size"])]
-        series += [table.assign(kind=own.measure, value=table["difference"]) for own, table in signed.items()]
-        return _memory(pd.concat(series).join(objects[["recording", "frame"]], on="object"), pairs)
-
+    memory = partial(_memory, gaps, signed, pairs, objects)
     clusters = cluster(objects, memory, block=options.block, strides=options.strides)
     places = objects[PLACE].assign(cluster=clusters.members)
-    gaps = gaps.join(places, on="object")
+    gaps = gaps.join(places, on="object").assign(unit=facts.unit)
     signed = {own: table.join(places, on="object") for own, table in signed.items()}
+    stacked = pd.concat(signed.values(), ignore_index=True) if signed else pd.DataFrame(columns=DIFFERENCES)
 
     verdicts = _verdicts(gaps, signed, pairs, facts.unit, options.margins)
-    by_pair, by_class = summaries.by_pair(gaps, pairs), summaries.by_class(gaps, pairs)
-    long = gaps.rename(columns={"size": "distance"})[["pair", *PLACE, "name", "distance", "dx", "dy", "cluster"]]
-    values = ["pair", *PLACE, "measure", "value_a", "value_b", "difference", "unit", "cluster"]
-    notes += notes_on(sets, by_pair, matched, facts)
-    notes += filter(None, [clusters.caveat])
     headlines = verdicts["sentence"][verdicts["headline"] & (verdicts["quantity"] == verdict.DISTANCE)]
+    by_pair, by_class = summaries.by_pair(gaps, pairs), summaries.by_class(gaps, pairs)
     return Comparison(
         verdict="\n".join(headlines) or "No set is marked as a model's, so there is no verdict.",
-        notes=tuple(notes),
+        notes=tuple(filter(None, [*notes, *notes_on(sets, by_pair, matched, facts), clusters.caveat])),
         methods=methods_paragraph(sets, matched, clusters.what, by_class, facts.unit, list(signed), verdicts),
         resampled=clusters.what,
         sets=pd.DataFrame(labelled.columns() for labelled in sets),
@@ -118,10 +108,8 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
         landmarks=summaries.by_pair_and_landmark(gaps, pairs).assign(unit=facts.unit),
         classes=by_class.assign(unit=facts.unit),
         class_landmarks=summaries.by_class_and_landmark(gaps, pairs).assign(unit=facts.unit),
-        distances=summaries.with_pairs_named(long.assign(unit=facts.unit), pairs),
-        differences=summaries.with_pairs_named(pd.concat(signed.values(), ignore_index=True)[values], oriented)
-        if signed
-        else pd.DataFrame(),
+        distances=summaries.with_pairs_named(gaps.rename(columns={"size": "distance"})[DISTANCES], pairs),
+        differences=summaries.with_pairs_named(stacked[DIFFERENCES], oriented),
         measures=pd.DataFrame(row for table in signed.values() for row in differences.by_pair(table, oriented)),
         measure_classes=pd.DataFrame(row for table in signed.values() for row in differences.by_class(table, oriented)),
         reliability=pd.DataFrame(row for own in signed for row in differences.by_panel(own, clusters.members)),
@@ -129,8 +117,24 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
     )
 
 
-def _memory(series: pd.DataFrame, pairs: Sequence[Pair]) -> float:
+def _signed(
+    sets: Sequence[LabelSet], pairs: Sequence[Pair], matched: Matched, facts: Facts, asked: Spec | None
+) -> Signed:
+    labels = Labels(annotation for labelled in sets for annotation in labelled.labels)
+    if asked:
+        measured.check_names(asked, labels)
+    readings = differences.take_readings(sets, matched, facts, asked or default_spec(labels.names))
+    signed = {own: table for own in readings if not (table := differences.pair_differences(own, pairs)).empty}
+    if asked and not signed:
+        raise InputError("Nothing in the spec can be measured in two of the sets. `ossa measure` on one says why.")
+    return signed
+
+
+def _memory(gaps: pd.DataFrame, signed: Signed, pairs: Sequence[Pair], objects: pd.DataFrame) -> float:
     """Judged apart for people and for models against people. Pairs of models count only if there are no others."""
+    tables = [gaps.assign(kind=verdict.DISTANCE, value=gaps["size"])]
+    tables += [table.assign(kind=own.measure, value=table["difference"]) for own, table in signed.items()]
+    series = pd.concat(tables).join(objects[["recording", "frame"]], on="object")
     parties = np.array([pair.parties for pair in pairs])[series["pair"]]
     series = series.assign(kind=series["kind"] + parties)
     return memory_in_frames(series if (parties == MODELS).all() else series[parties != MODELS])
@@ -138,7 +142,7 @@ def _memory(series: pd.DataFrame, pairs: Sequence[Pair]) -> float:
 
 def _verdicts(
     gaps: pd.DataFrame,
-    signed: Mapping[differences.Readings, pd.DataFrame],
+    signed: Signed,
     pairs: Sequence[Pair],
     unit: str,
     given: Mapping[str, verdict.Margin],

@@ -80,13 +80,13 @@ def by_pair(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]:
 
 
 def by_class(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]:
-    """Pooled over each class. Between peers both orders count, so there is no bias and the limits are symmetric."""
+    """Pooled over each class. Among several pairs of peers both orders count, so the limits are about zero."""
     for (parties, relation), members in classes_of(pairs).items():
         rows = differences[differences["pair"].isin(members)]
         if not rows.empty:
             change = detectable_change(rows[["value_a", "value_b"]].to_numpy(), rows["cluster"].to_numpy())
             row = {"parties": parties, "relation": relation, "pairs": rows["pair"].nunique()} | _limits(rows)
-            if pairs[members[0]].peers:
+            if pairs[members[0]].peers and row["pairs"] > 1:
                 row |= Estimate().columns("bias") | {"sd": np.sqrt((rows["difference"] ** 2).mean())}
                 row |= Estimate(-change.value, -change.high, -change.low).columns("lower") | change.columns("upper")
             yield row | change.columns("sdc")

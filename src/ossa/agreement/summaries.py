@@ -48,7 +48,7 @@ def by_pair_and_landmark(gaps: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFr
 
 def with_pairs_named(table: pd.DataFrame, pairs: Sequence[Pair]) -> pd.DataFrame:
     """The table with its `pair` numbers replaced by the sets' titles and the pair's class."""
-    named = pd.DataFrame(pair.columns() for pair in pairs).iloc[table["pair"]].set_axis(table.index)
+    named = pd.DataFrame(pair.columns() for pair in pairs).iloc[table["pair"].to_numpy(int)].set_axis(table.index)
     return pd.concat([named[["a", "b"]], table.drop(columns="pair"), named[["relation", "parties"]]], axis=1)
 
 

@@ -107,7 +107,7 @@ def _by_landmark(axes: Axes, table: pd.DataFrame, names: list[str], unit: str) -
 def _measures(page: Page, comparison: Comparison) -> None:
     page.text(
         "Differences are novice minus expert, and otherwise model minus person. Between peers the sign means nothing, "
-        "so their class has no bias and symmetric limits; measures.csv has each pair's own."
+        "so a class of several such pairs has no bias and symmetric limits; measures.csv has each pair's own."
     )
     classes = _of_interest(comparison.measure_classes)
     page.table(
@@ -126,7 +126,7 @@ def _measures(page: Page, comparison: Comparison) -> None:
                 _bland_altman(axes, differences.get_group(tuple(limits[CLASS])), limits)
             for axes in panels[len(own) :]:
                 axes.remove()
-            figure.supxlabel(f"mean of the two ({own['unit'].iloc[0]})", fontsize=9)
+            figure.supxlabel(f"{measure!s}, mean of the two ({own['unit'].iloc[0]})", fontsize=9)
             figure.supylabel(f"difference ({own['unit'].iloc[0]})", fontsize=9)
     icc = ["n", "icc", "icc_low", "icc_high", "sdc", "unit"]
     if not comparison.reliability.empty:
@@ -140,7 +140,8 @@ def _bland_altman(axes: Axes, differences: pd.DataFrame, limits: pd.Series) -> N
     colour = COLOURS[PARTIES.index(limits["parties"])]
     many = len(differences) > MOST_DOTS
     means = (differences["value_a"] + differences["value_b"]) / 2
-    axes.scatter(means, differences["difference"], 6, colour, alpha=0.2 if many else 0.5, linewidths=0, rasterized=many)
+    size, alpha = (18, 0.8) if len(differences) < 200 else (6, 0.3)
+    axes.scatter(means, differences["difference"], size, colour, alpha=alpha, linewidths=0, rasterized=many)
     for name, style in (("bias", "-"), ("lower", "--"), ("upper", "--")):
         if np.isfinite(limits[name]):
             axes.axhline(limits[name], color="black", linestyle=style, linewidth=0.9)
