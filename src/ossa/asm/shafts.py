@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.stats import siegelslopes
+import scipy
 
 from ossa.arrays import Floats, Image
 from ossa.imaging.sampling import sample
@@ -52,7 +52,7 @@ def find_joint(image: Image) -> Joint:
     centres, widths = _bone_runs(small)
     usual = max(float(np.median(widths)), 8)
 
-    upper, lower = (siegelslopes(centres[half], half) for half in np.array_split(rows, 2))
+    upper, lower = (scipy.stats.siegelslopes(centres[half], half) for half in np.array_split(rows, 2))
     femur, tibia = (line.intercept + line.slope * rows for line in (upper, lower))
     axis = (femur + tibia) / 2 + (femur - tibia) / 2 * np.clip(4 - 8 * rows / height, -1, 1)
     across = np.linspace(-0.5, 0.5, 41) * usual

@@ -6,7 +6,7 @@ each further node the share of the way between its two parents at which it lies.
 """
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+import scipy
 
 from ossa.arrays import Floats
 from ossa.correspondence.traces import Traces
@@ -137,7 +137,9 @@ def _minimised(cost: DescriptionLength, start: Floats, low: Floats, high: Floats
         value, gradient = cost(variables)
         return value, gradient[free] * units
 
-    bounds = Bounds(low[free] / units, high[free] / units)
-    best = minimize(scaled, start[free] / units, jac=True, bounds=bounds, options={"maxiter": ITERATIONS})
+    bounds = scipy.optimize.Bounds(low[free] / units, high[free] / units)
+    best = scipy.optimize.minimize(
+        scaled, start[free] / units, jac=True, bounds=bounds, options={"maxiter": ITERATIONS}
+    )
     variables[free] = best.x * units
     return variables

@@ -3,8 +3,8 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
 
 from ossa.arrays import Floats
 from ossa.geometry.pose import as_complex
@@ -51,4 +51,4 @@ class Traces:
             padded = np.pad(z, ((0, 0), (margin, margin + 1)), mode="wrap")
         else:
             padded = np.pad(z, ((0, 0), (margin, margin)), mode="reflect", reflect_type="odd")
-        return gaussian_filter1d(padded, sigma, axis=1)[:, margin - 1 : 1 - margin]
+        return scipy.ndimage.gaussian_filter1d(padded, sigma, axis=1)[:, margin - 1 : 1 - margin]

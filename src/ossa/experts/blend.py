@@ -1,8 +1,7 @@
 """How much to trust each of several experts."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+import scipy
 
 from ossa.arrays import Floats
 
@@ -17,9 +16,9 @@ def blend_weights(costs: Floats) -> Floats:
     excess = costs - costs[:, costs.shape[1] // 2, None]
 
     def surprise(weights: Floats) -> tuple[float, Floats]:
-        beliefs, drift = log_softmax(-excess @ weights, axis=1), weights - USUAL_WEIGHT
+        beliefs, drift = scipy.special.log_softmax(-excess @ weights, axis=1), weights - USUAL_WEIGHT
         slopes = 20 * drift - np.tensordot(np.exp(beliefs), excess, 2)
         return (10 * drift @ drift - beliefs[:, costs.shape[1] // 2].sum()) / len(costs), slopes / len(costs)
 
     count = costs.shape[2]
-    return minimize(surprise, np.full(count, USUAL_WEIGHT), jac=True, bounds=[(0, None)] * count).x
+    return scipy.optimize.minimize(surprise, np.full(count, USUAL_WEIGHT), jac=True, bounds=[(0, None)] * count).x

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from ossa.arrays import Bools, Floats
 from ossa.experts.rvm import sparse_fit
@@ -75,7 +75,7 @@ def learn_displacements(profiles: Floats, pools: Bools, *, width: float | None, 
             continue
         source, pooled, offset = chosen.T
         rows = profiles[source, pooled, offset].astype(float)
-        squares = cdist(rows, rows, "sqeuclidean")
+        squares = scipy.spatial.distance.cdist(rows, rows, "sqeuclidean")
         widths[site] = width or max(np.sqrt(np.median(squares)) / 2, 1e-6)
         design = np.column_stack([np.ones(len(rows)), np.exp(squares / (-2 * widths[site] ** 2))])
         fits[site] = sparse_fit(design, offset - float(reach))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 from ossa.arrays import Bools, Floats
 
@@ -20,7 +20,9 @@ class Neighbours:
         """The sum of 1 / d^2 over those of the nearest that are on the contour, d being the L1 distance."""
         scores = np.zeros(profiles.shape[:2])
         for site, pool in enumerate(self.pools):
-            distances = cdist(profiles[site], self.examples[pool].reshape(-1, profiles.shape[2]), "cityblock")
+            distances = scipy.spatial.distance.cdist(
+                profiles[site], self.examples[pool].reshape(-1, profiles.shape[2]), "cityblock"
+            )
             nearest = distances.argpartition(min(self.count, distances.shape[1]) - 1, axis=1)[:, : self.count]
             weights = 1 / (np.take_along_axis(distances, nearest, 1) ** 2 + 1e-12)
             scores[site] = (weights * (nearest % self.examples.shape[2] == 0)).sum(1)

@@ -1,10 +1,9 @@
 """Principal components, and the region of them that counts as plausible."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri
+import scipy
 
 from ossa.arrays import Floats
 
@@ -16,12 +15,8 @@ class Subspace:
     mean: Floats  # (n_features,)
     modes: Floats  # (n_modes, n_features), orthonormal rows
     variances: Floats  # (n_modes,), falling
-    total_variance: float = 0.0  # including the modes that were left out
-
-    @cached_property
-    def limit(self) -> float:
-        """The largest plausible squared Mahalanobis distance: a chi-square quantile."""
-        return float(chdtri(max(len(self.variances), 1), 1 - PLAUSIBLE_SHARE))
+    total_variance: float  # including the modes that were left out
+    limit: float  # the largest plausible squared Mahalanobis distance
 
     def project(self, rows: Floats) -> Floats:
         """Parameters (..., n_modes) of rows (..., n_features)."""
@@ -39,7 +34,7 @@ class Subspace:
         return deviations * within_ball(self.variances, deviations * parameters, self.limit)
 
     def truncated(self, count: int) -> "Subspace":
-        return Subspace(self.mean, self.modes[:count], self.variances[:count], self.total_variance)
+        return _subspace(self.mean, self.modes[:count], self.variances[:count], self.total_variance)
 
 
 def learn_subspace(rows: Floats, *, keep: float = 0.98, modes: int | None = None) -> Subspace:
@@ -54,7 +49,13 @@ def learn_subspace(rows: Floats, *, keep: float = 0.98, modes: int | None = None
     wanted = int(np.searchsorted(np.cumsum(variances), keep * variances.sum())) + 1 if modes is None else modes
     # An SVD's signs vary between machines.
     signs = np.sign(directions[np.arange(len(directions)), np.abs(directions).argmax(1)])
-    return Subspace(mean, directions * signs[:, None], variances, float(variances.sum())).truncated(min(wanted, rank))
+    count = min(wanted, rank)
+    return _subspace(mean, directions[:count] * signs[:count, None], variances[:count], float(variances.sum()))
+
+
+def _subspace(mean: Floats, modes: Floats, variances: Floats, total_variance: float) -> Subspace:
+    limit = scipy.special.chdtri(max(len(variances), 1), 1 - PLAUSIBLE_SHARE)  # a chi-square quantile
+    return Subspace(mean, modes, variances, total_variance, float(limit))
 
 
 def within_ball(curvatures: Floats, pulls: Floats, limit: float, damping: float = 0.0) -> Floats:
