@@ -12,6 +12,7 @@ from ossa.asm.scene import Lines, Scene, scene_around
 from ossa.asm.settings import AsmSettings
 from ossa.asm.sites import Sites, steps_apart
 from ossa.experts.path import between_pixels, cheapest_path
+from ossa.geometry.pose import fit_pose, radius
 from ossa.shape import ShapeModel
 
 WORST_COST = 10.0  # above a site's best; a candidate outside the picture, or on nothing, costs this
@@ -21,6 +22,8 @@ STRANGEST = 4.0  # the most that one line can add to the cost of a fit
 PINNED = 1e4
 TRUST = 0.5  # neighbouring lines err together, so each counts for less against the shape prior
 SETTLED = 0.15  # pixels of mean movement
+OTHER_RESOLUTION = 1.6  # an object this much larger or smaller than in training is not pulled towards that size
+LEAST_SIZE_DEVIATION = 0.03
 FREE_STEPS = 2
 FREE_SPAN = 2.0  # landmarks over which a departure from the shape model is smooth
 
@@ -39,6 +42,7 @@ class Level:
     rows: Ints  # which of the view's points it has
     shape: ShapeModel
     cues: tuple[Cue, ...]
+    size_deviation: float  # of the logarithm of the training examples' sizes
 
     @cached_property
     def sites(self) -> Sites:
@@ -50,12 +54,12 @@ class Level:
         points, pins = scene.pose.inverse(start), scene.pose.inverse(pins)
         for _ in range(self.settings.iterations):
             targets = self._targets(scene, points, pins)
-            points, before = self._plausible(targets, pins), points
+            points, before = self._plausible(self._sized(targets, points, scene), pins), points
             if np.linalg.norm(points - before, axis=1).mean() < SETTLED:
                 break
         for _ in range(FREE_STEPS if last and self.settings.freedom else 0):
             targets = self._targets(scene, points, pins)
-            points = self._loosened(self._plausible(targets, pins), targets)
+            points = self._loosened(self._plausible(self._sized(targets, points, scene), pins), targets)
         return scene.pose(points), self._spread(points, targets) * scene.pose.scale
 
     def strangeness(self, image: Image, points: Floats) -> float:
@@ -85,11 +89,24 @@ class Level:
         moves = between_pixels(costs, choices) - reach
         belief = np.exp(-capped)
         variances = (belief * (offsets - moves[:, None]) ** 2).sum(1) / belief.sum(1) + LEAST_VARIANCE
-        weights = usable.any(1) / variances
+        ignorance = offsets.var() + moves**2 + LEAST_VARIANCE  # the variance if all offsets looked alike
+        weights = np.maximum(1 / variances - 1 / ignorance, 0)
         precisions = sites.summed(weights[:, None, None] * across[:, :, None] * across[:, None]) + SLIDING * np.eye(2)
         targets, held = points + sites.summed(moves[:, None] * along), np.isfinite(pins[:, 0])
         targets[held], precisions[held] = pins[held], PINNED * np.eye(2)
         return Targets(targets, precisions, np.where(held, 0, variances[: len(points)]))
+
+    def _sized(self, targets: Targets, points: Floats, scene: Scene) -> Targets:
+        """The targets with a pull towards the training size, which is all that keeps a thin shape from shrinking."""
+        size = fit_pose(self.shape.mean, points).scale * scene.pose.scale
+        if not 1 / OTHER_RESOLUTION < size < OTHER_RESOLUTION or self.settings.shape_fit == "projection":
+            return targets
+        centre = points.mean(0)
+        usual = centre + (points - centre) / size
+        precision = 1 / (TRUST * len(points) * (self.size_deviation * max(radius(usual), 1)) ** 2)
+        precisions = targets.precisions + precision * np.eye(2)
+        moves = np.linalg.solve(precisions, precision * (usual - targets.points)[..., None])[..., 0]
+        return Targets(targets.points + moves, precisions, targets.variances)
 
     def _plausible(self, targets: Targets, pins: Floats) -> Floats:
         if self.settings.shape_fit == "projection" and np.isnan(pins).all():
@@ -123,7 +140,7 @@ def learn_level(
     shape: ShapeModel, rows: Ints, step: float, images: Sequence[Image], points: Sequence[Floats], settings: AsmSettings
 ) -> Level:
     """Learn from each picture's profiles at its points, which are the view's `rows` and may be NaN."""
-    sites, lines, known = Sites(shape, settings.end_profiles), [], []
+    sites, lines, known, sizes = Sites(shape, settings.end_profiles), [], [], []
     for image, labelled in zip(images, points, strict=True):
         if np.isfinite(labelled).any():
             # Lines follow the model's smooth shape, as they will in a search.
@@ -131,7 +148,7 @@ def learn_level(
             scene = scene_around(image, shape.mean, smooth, step, settings)
             centres = scene.pose.inverse(np.where(np.isnan(labelled), smooth, labelled))[sites.rows]
             lines.append(Lines(scene, centres, sites.directions(scene.pose.inverse(smooth))[0], settings.breadth))
+            sizes.append(scene.pose.scale)
             known.append(np.isfinite(labelled[sites.rows, 0]))
-    return Level(
-        settings, step, rows, shape, learn_cues(lines, np.array(known), sites.pools(settings.window), settings)
-    )
+    cues = learn_cues(lines, np.array(known), sites.pools(settings.window), settings)
+    return Level(settings, step, rows, shape, cues, float(np.hypot(np.log(sizes).std(), LEAST_SIZE_DEVIATION)))

@@ -19,7 +19,7 @@ class AsmSettings(ShapeSettings):
     neighbours: int = 10  # for knn
     kernel_width: float | None = None  # for rvm; None adapts it to the profiles
     reach: int = 4  # how far a point may move in one step
-    stiffness: float = 0.25  # of the minimal-cost path; 0 lets each point choose alone
+    stiffness: float = 0.0  # of the minimal-cost path; 0 lets each point choose alone
     end_profiles: bool = True  # whether the ends of an open contour also search along it
     shape_fit: Literal["weighted", "projection"] = "weighted"
     freedom: float = 1.0  # how far the last steps may stray from the shape model
@@ -56,7 +56,6 @@ _PAPER = AsmSettings(
     neighbours=5,
     kernel_width=0.5,
     reach=7,
-    stiffness=0.0,
     end_profiles=False,
     shape_fit="projection",
     freedom=0.0,
