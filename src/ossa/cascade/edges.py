@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ossa.arrays import Floats, Image, Ints
+from ossa.arrays import Bools, Floats, Image, Ints
 from ossa.cascade.network import Batch, Network, learn_network, softmax
 from ossa.cascade.practice import Practice, regraded
 from ossa.cascade.prior import Prior
@@ -13,7 +13,8 @@ from ossa.cascade.profiles import WINDOW, Sites, sites_on, strips, windows
 from ossa.imaging.frame import Frame, frame_around
 from ossa.layout import Piece
 
-REACHES = (10, 6)  # frame pixels searched to each side, in each pass
+REACHES = (11, 6)  # frame pixels searched to each side, in each pass
+ROUGH_SPACING = 8  # frame pixels between the first pass's sites
 MARGIN = 24
 SITES_SEEN, STEPS, HIDDEN = 36_000, 1000, (48, 32)
 SITES_PER_STEP = 64
@@ -26,6 +27,7 @@ SLIDE_EVERY, SLIDE_VARIANCE = 4, 9.0  # how loosely points are held in their pla
 @dataclass(frozen=True, eq=False)
 class EdgeStage:
     frame: Frame
+    rough: Sites  # searched first, and further
     sites: Sites
     network: Network
     prior: Prior
@@ -37,50 +39,47 @@ class EdgeStage:
     def step(self, image: Image, points: Floats, pins: Floats) -> tuple[Floats, Floats, float]:
         """The contours' points, the distance by which each can be expected to miss, and a cost."""
         pose = self.frame.pose(points)
-        view, here, pinned = self.frame.view(image, pose), pose.inverse(points), pose.inverse(pins[self.rows])
-        for reach in REACHES:
-            across, start = self.sites.normals(here), np.where(np.isnan(pinned), here[self.rows], pinned)
-            offsets, odds = np.arange(-reach, reach + 1.0), self._odds(view, start, across, reach)
+        view, here, pins = self.frame.view(image, pose), pose.inverse(points), pose.inverse(pins)
+        pinned = np.isfinite(pins[:, 0])
+        for sites, reach in zip((self.rough, self.sites), REACHES, strict=True):
+            here[pinned] = pins[pinned]
+            start, across, offsets = here[sites.rows], sites.normals(here), np.arange(-reach, reach + 1.0)
+            outputs = self.network(windows(strips(view, start, across, reach), sites.codes))
+            odds = softmax(TRUST * _scores(outputs, sites.codes))
             likelihood = odds * np.exp(-((offsets / reach) ** 2)) + 1e-9
-            likelihood[np.isfinite(pinned[:, 0])] = (offsets == 0) + 1e-12
-            belief = self._along_contours(likelihood, here)
+            likelihood[pinned[sites.rows]] = (offsets == 0) + 1e-12
+            belief = _along_contours(likelihood, sites, start)
             moves = belief @ offsets
             variances = np.maximum(belief @ offsets**2 - moves**2, 0)
-            here[self.rows] = self._smoothed(start + moves[:, None] * across, across, variances, pinned)
-        overruled = ((here[self.rows] - start) * across).sum(1) - moves
+            seen = start + moves[:, None] * across
+            here[self.rows] = self._smoothed(sites.rows, seen, across, variances, pinned[sites.rows])[self.rows]
+        overruled = ((here[self.rows] - seen) * across).sum(1)
         alone = (odds * np.abs(offsets - moves[:, None])).sum(1)
-        spread = np.sqrt(variances + overruled**2 + 0.25 * alone**2) * pose.scale
+        spread = np.sqrt(variances + overruled**2 + (alone / 2) ** 2) * pose.scale
         return pose(here[self.rows]), spread, -float(np.log((belief * odds).sum(1)).mean())
 
-    def _odds(self, view: Image, points: Floats, across: Floats, reach: int) -> Floats:
-        outputs = self.network(windows(strips(view, points, across, reach), self.sites.codes))
-        return softmax(TRUST * _scores(outputs, self.sites.codes))
-
-    def _along_contours(self, likelihood: Floats, points: Floats) -> Floats:
-        """Each site's belief, once its neighbours' evidence is counted too."""
-        ends = np.cumsum([len(at) for at in self.sites.positions])[:-1]
-        spacings = np.split(np.linalg.norm(self.sites.tangents(points), axis=1), ends)
-        jumps = np.abs(np.subtract(*np.indices(2 * likelihood.shape[1:])))
-        return np.vstack(
-            [
-                marginals(own, np.exp(-jumps / (GIVE * np.sqrt(spacing.mean()) + 0.1)))
-                for own, spacing in zip(np.split(likelihood, ends), spacings, strict=True)
-            ]
-        )
-
-    def _smoothed(self, seen: Floats, across: Floats, variances: Floats, pins: Floats) -> Floats:
-        """The likeliest shape, given where the sites were seen along their normals."""
-        pinned = np.isfinite(pins[:, 0])
-        held = np.flatnonzero(pinned | (np.arange(len(seen)) % SLIDE_EVERY == 0))
-        sites, directions = np.r_[np.arange(len(seen)), held], np.vstack([across, across[held, ::-1] * [-1, 1]])
-        noise = np.r_[0.25 * variances + 0.0125, np.full(len(held), SLIDE_VARIANCE)]
+    def _smoothed(self, rows: Ints, seen: Floats, across: Floats, variances: Floats, pinned: Bools) -> Floats:
+        """The likeliest shape, given where some points were seen along their normals."""
+        held = np.flatnonzero(pinned | (np.arange(len(rows)) % SLIDE_EVERY == 0))
+        sites = np.concatenate([np.arange(len(rows)), held])
+        noise = np.concatenate([0.25 * variances + 0.0125, np.full(len(held), SLIDE_VARIANCE)])
         noise[pinned[sites]] = 1e-3
-        mean, rows = self.frame.mean[self.rows], self.rows[sites]
-        with_all = (directions[:, None] @ self.prior.covariance[rows].reshape(len(rows), 2, -1))[:, 0]
-        among = with_all[:, 2 * rows] * directions[:, 0] + with_all[:, 2 * rows + 1] * directions[:, 1]
-        surprise = ((seen - mean)[sites] * directions).sum(1)
-        weights = np.linalg.solve(among + np.diag(noise / self.frame.zoom**2), surprise)
-        return mean + (weights @ with_all).reshape(-1, 2)[self.rows]
+        directions = np.concatenate([across, across[held, ::-1] * [-1, 1]])
+        surprises = ((seen - self.frame.mean[rows])[sites] * directions).sum(1)
+        return self.frame.mean + self.prior.bend(rows[sites], directions, surprises, noise / self.frame.zoom**2)
+
+
+def _along_contours(likelihood: Floats, sites: Sites, points: Floats) -> Floats:
+    """Each site's belief, once its neighbours' evidence is counted too."""
+    states = np.arange(likelihood.shape[1])
+    jumps, gaps = np.abs(states[:, None] - states), np.hypot(*(points[1:] - points[:-1]).T)
+    beliefs, first = [], 0
+    for positions in sites.positions:
+        last = first + len(positions)
+        spacing = gaps[first : last - 1].sum() / len(positions)
+        beliefs.append(marginals(likelihood[first:last], np.exp(-jumps / (GIVE * spacing**0.5 + 0.1))))
+        first = last
+    return np.concatenate(beliefs)
 
 
 def learn_edge_stage(
@@ -111,7 +110,9 @@ def learn_edge_stage(
         return windows(features[chosen], codes[chosen]), slope
 
     sizes = (WINDOW + codes.shape[1], *HIDDEN, codes.shape[1])
-    return EdgeStage(frame, sites, learn_network(sizes, draw, practice.amount(STEPS), rng, rate=0.01, decay=0.3), prior)
+    network = learn_network(sizes, draw, practice.amount(STEPS), rng, rate=0.01, decay=0.3)
+    spacing = np.median(np.linalg.norm(sites.tangents(frame.mean), axis=1))
+    return EdgeStage(frame, sites_on(contours, int(np.clip(round(ROUGH_SPACING / spacing), 1, 4))), sites, network, prior)
 
 
 def _scores(outputs: Floats, codes: Floats) -> Floats:

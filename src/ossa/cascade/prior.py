@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from ossa.arrays import Floats, Ints
 from ossa.imaging.frame import Frame, extent
@@ -24,6 +25,14 @@ class Prior:
     def among(self, rows: Ints, zoom: float) -> Floats:
         """(2 * len(rows), 2 * len(rows)) the covariance of some points in a frame of that zoom."""
         return self.covariance[rows][:, :, rows].reshape(2 * len(rows), -1).astype(float) * zoom**2
+
+    def bend(self, rows: Ints, directions: Floats, distances: Floats, variances: Floats) -> Floats:
+        """The likeliest move (n_points, 2) from the mean, given how far points `rows` were seen along `directions`."""
+        with_all = (directions[:, None] @ self.covariance[rows].reshape(len(rows), 2, -1))[:, 0]
+        among = (directions[:, None] @ with_all.T.reshape(-1, 2, len(rows))[rows])[:, 0]
+        among.flat[:: len(rows) + 1] += variances
+        weights = scipy.linalg.lapack.dposv(among.T, distances, overwrite_a=True)[1]
+        return (weights @ with_all).reshape(-1, 2)
 
     def pulled(self, points: Floats, pins: Floats) -> Floats:
         """The likeliest change of pose and shape that takes the pinned points to their pins."""

@@ -41,10 +41,10 @@ class Sites:
         return np.concatenate([np.gradient(points[piece.rows], axis=0)[at] for piece, at in each])
 
 
-def sites_on(contours: tuple[Piece, ...]) -> Sites:
+def sites_on(contours: tuple[Piece, ...], stride: int = 1) -> Sites:
     trunks = {piece.name: piece.rows for piece in contours}
     own = {p: np.flatnonzero(p.rows != trunks[p.trunk]) if p.trunk else np.arange(len(p.rows)) for p in contours}
-    own = {piece: at for piece, at in own.items() if len(at)}
+    own = {piece: at[::stride] for piece, at in own.items() if len(at)}
     knots, blocks = max(min(KNOTS, MOST_KNOTS // len(own)), 2), []
     for number, (piece, at) in enumerate(own.items()):
         hats = np.maximum(1 - np.abs(at[:, None] * (knots - 1) / (len(piece.rows) - 1) - np.arange(knots)), 0)

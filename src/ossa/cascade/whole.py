@@ -6,7 +6,7 @@ This is supervised descent (Xiong and De la Torre 2013), with each stage trained
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy
 
 from ossa.arrays import Floats, Image, Ints
 from ossa.cascade.practice import Practice
@@ -66,6 +66,7 @@ def ridge(features: Floats, targets: Floats, groups: Ints, penalty: float) -> tu
     centred = features - centre
     gram = centred @ centred.T
     gram[np.diag_indices_from(gram)] += penalty * gram.diagonal().mean() + 1e-6
+    lapack = scipy.linalg.lapack
     upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
     inverse = upper + np.triu(upper, 1).T
     dual = inverse @ targets

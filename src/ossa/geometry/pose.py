@@ -10,11 +10,11 @@ from ossa.arrays import Floats
 
 
 def as_complex(points: Floats) -> NDArray[np.complexfloating[Any, Any]]:
-    return points[..., 0] + 1j * points[..., 1]
+    return np.array(points, float, order="C").view(complex)[..., 0]
 
 
 def as_points(numbers: NDArray[np.complexfloating[Any, Any]]) -> Floats:
-    return np.stack([numbers.real, numbers.imag], axis=-1)
+    return np.array(numbers, complex, order="C")[..., None].view(float)
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def learn_limits(held_out: Sequence[Signs]) -> Signs:
     return Signs(
         unlike=limit("unlike", 3.2, 0.22),
         unlike_in_part=limit("unlike_in_part", 3.2, 0.4),
-        oddness=limit("oddness", 4, oddness + 0.005),
+        oddness=limit("oddness", 4, 0.8 * oddness + 0.002),
         bright_step=limit("bright_step", 4, 0.11),
         dark_step=limit("dark_step", 4, 0.18),
         clipped=limit("clipped", 4, 0.15),

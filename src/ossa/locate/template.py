@@ -64,7 +64,7 @@ class Template:
         rows, columns = self.weights.shape[1:3]
         pad = round(OVERHANG * rows), round(OVERHANG * columns)
         middle, found = complex(image.shape[1] - 1, image.shape[0] - 1) / 2, []
-        for size, cells in zip(sizes, _pyramid(image, sizes), strict=True):
+        for size, cells in zip(sorted(sizes), _pyramid(image, sorted(sizes)), strict=True):
             padded = np.pad(cells - np.float32(self.background), [(pad[0],) * 2, (pad[1],) * 2, (0, 0)])
             if padded.shape[0] < rows or padded.shape[1] < columns:
                 continue
@@ -121,10 +121,14 @@ def _seen(image: Image, pose: Pose, size: Floats, angle: float, count: int, rng:
 
 
 def _pyramid(image: Image, sizes: Sequence[float] | Floats) -> Iterator[Floats]:
-    """The picture's cells at each size of object. The grids are centred, so a mirrored picture's are mirrored."""
+    """The picture's cells at each size of object, smallest first. The grids are centred, so they mirror exactly."""
     shape = np.array(image.shape[::-1])
-    base, _ = shrunk(image, min(sizes) / EXTENT / 1.2, np.array([[0, 0], shape]), 0)
+    base = image
     for size in sizes:
+        # Halving is quick, and leaves the warp little to average.
+        while size / EXTENT * base.shape[1] / image.shape[1] > 2.4 and min(base.shape) > 1:
+            half = (base.shape[1] // 2, base.shape[0] // 2)
+            base = cv2.resize(base.astype(np.float32, copy=False), half, interpolation=cv2.INTER_AREA)
         step = size / EXTENT * base.shape[1] / image.shape[1]
         width, height = (CELL * np.ceil(shape * EXTENT / size / CELL).astype(int)).tolist()
         shift = (complex(base.shape[1] - 1, base.shape[0] - 1) - step * complex(width - 1, height - 1)) / 2
