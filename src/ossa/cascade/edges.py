@@ -16,7 +16,7 @@ from ossa.layout import Piece
 REACHES = (11, 6)  # frame pixels searched to each side, in each pass
 ROUGH_SPACING = 8  # frame pixels between the first pass's sites
 MARGIN = 24
-SITES_SEEN, STEPS, HIDDEN = 36_000, 1000, (48, 32)
+SITES_SEEN, STEPS, HIDDEN = 48_000, 2000, (48, 32)
 SITES_PER_STEP = 64
 LABEL_SPREAD = 0.7
 GIVE = 0.65  # how far neighbouring offsets usually differ, at a spacing of one pixel

@@ -1,7 +1,8 @@
 """The stages of each view, and the order in which they are learned and run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -32,6 +33,9 @@ class CascadeSettings(ShapeSettings):
         super().__post_init__()
         self.check_range("effort", 0.05, 10)
         self.check_range("seed", 0, 2**32)
+
+    def for_checking(self) -> Self:
+        return replace(self, effort=max(self.effort / 2, 0.05))
 
 
 @dataclass(frozen=True, eq=False)

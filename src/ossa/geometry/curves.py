@@ -53,19 +53,3 @@ def curve_distance(a: Floats, b: Floats, *, closed: bool = False, samples: int =
     """Mean distance between two curves, averaged over both directions, since a shrunken curve scores well in one."""
     a, b = looped(a, closed), looped(b, closed)
     return float(distances_to(a, resampled(b, samples)).mean() + distances_to(b, resampled(a, samples)).mean()) / 2
-
-
-def within(curve: Floats, size: tuple[int, ...]) -> Floats:
-    """Fractional indices of as many points, spread over the curve less any ends outside a picture of that size."""
-    steps = np.arange(len(curve), dtype=float)
-    outside = np.maximum(-curve, curve - (np.array(size) - 1)).max(1)
-    inside = np.flatnonzero(outside <= 0)
-    if len(inside) < 2:
-        return steps
-    first, last = inside[0], inside[-1]
-    before = outside[first] / (outside[first] - outside[first - 1]) if first > 0 else 0
-    after = outside[last] / (outside[last] - outside[last + 1]) if last < len(curve) - 1 else 0
-    # Points well inside keep their places, as they may be landmarks.
-    keep = min(first + 2, last), max(last - 2, first)
-    knots = [0, min(keep), max(keep), len(curve) - 1]
-    return np.interp(steps, knots, [first - before, min(keep), max(keep), last + after])

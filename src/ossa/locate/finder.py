@@ -9,6 +9,8 @@ import numpy as np
 from ossa.arrays import Floats, Image, Ints
 from ossa.geometry.pose import mirrored
 from ossa.imaging.frame import extent
+from ossa.imaging.sampling import shrunk
+from ossa.locate.ends import with_ends_placed
 from ossa.locate.flags import Signs, read_signs, reasons
 from ossa.locate.likeness import Looks, inverted
 from ossa.locate.reflection import fit_both_ways
@@ -34,7 +36,6 @@ class Finding:
     mirrored: bool
     flags: tuple[str, ...]
     likeness: float  # 1 for a typical example
-    cost: float
 
     def holds(self, place: complex, size: float) -> bool:
         """Whether an object of that size there would overlap this one too much to be another."""
@@ -48,6 +49,7 @@ class Locator:
     reflection: Ints | None
     template: Template
     usual: Candidate  # where the object usually is, in shares of the picture's longer side from its middle
+    insets: Floats
     looks: Looks
     likeness: float  # the median over held-out examples
     limits: Signs
@@ -73,7 +75,7 @@ class Locator:
         if self.looks.likeness(image, points).mean() < 0.5 * self.likeness:
             other = inverted(image)
             image = max(image, other, key=lambda picture: self.looks.likeness(picture, points).mean())
-        return self._judged(fitter, image, fitter.refine([image], [points], pins=[pins], near=True), flip)
+        return self._judged(fitter, image, fitter.refine([image], [points], pins=[pins], near=True), flip, pinned=True)
 
     def _proposals(self, image: Image) -> Iterator[list[Candidate]]:
         """Candidates for a picture cropped to its object, and then for a whole film."""
@@ -110,11 +112,21 @@ class Locator:
                 continue
             tried.append(candidate)
             seen = _as_model_sees(image, candidate.mirrored, candidate.inverted)
-            fit = fit_both_ways(fitter, self.reflection, seen, self.template.start(candidate, image.shape[1]))
+            fit = self._fitted(fitter, seen, self.template.start(candidate, image.shape[1]))
             found = self._merged([*found, self._judged(fitter, seen, fit, candidate.mirrored)])
             if len(tried) == MOST_FITS:
                 break
         return found
+
+    def _fitted(self, fitter: Fitter, image: Image, start: Floats) -> Fit:
+        """A picture much finer than the examples is reduced once, rather than by each stage of the fit."""
+        scale = extent(start) / extent(fitter.views[0].shape.mean)
+        if scale < 1.9:
+            return fit_both_ways(fitter, self.reflection, image, start)
+        part, to_part = shrunk(image, scale / 1.2, start, 0.6 * extent(start))
+        fit = fit_both_ways(fitter, self.reflection, part, to_part(start))
+        origin, step = to_part(np.zeros(2)), to_part(np.ones(2)) - to_part(np.zeros(2))
+        return Fit(((fit.points[0] - origin) / step,), (fit.spread[0] / step.mean(),), fit.cost)
 
     def _merged(self, findings: list[Finding]) -> list[Finding]:
         """The best of each overlapping group, best first."""
@@ -133,13 +145,15 @@ class Locator:
                 findings.append(self._judged(fitter, seen, fitter.refine([seen], [start]), flip))
         return [finding for finding in self._merged(findings)[:1] if finding.likeness > PLAUSIBLE]
 
-    def _judged(self, fitter: Fitter, image: Image, fit: Fit, flip: bool) -> Finding:
+    def _judged(self, fitter: Fitter, image: Image, fit: Fit, flip: bool, *, pinned: bool = False) -> Finding:
         shape, points = fitter.views[0].shape, fit.points[0]
         signs, worst = read_signs(self.looks, shape.layout, image, points)
         scale = self.looks.frame.pose(points).scale * self.looks.frame.zoom
         radii, flags = self.calibration.radii(fit.spread[0] / scale), reasons(signs, self.limits, worst)
         if not flags and radii.mean() > DOUBTFUL * self.calibration.error90.mean():
             flags.append("much less certain than usual")
+        if not pinned:
+            points = with_ends_placed(shape.layout, self.insets, points, image.shape)
         points = shape.untangled(points, merge_below=SHUT * min(scale, 1))
         return Finding(
             mirrored(points, image.shape[1]) if flip else points,
@@ -147,7 +161,6 @@ class Locator:
             flip,
             tuple(flags),
             (1 - signs.unlike) / self.likeness,
-            fit.cost,
         )
 
 

@@ -10,6 +10,7 @@ from ossa.arrays import Floats, Image
 from ossa.geometry.pose import radius
 from ossa.imaging.frame import extent
 from ossa.layout import Layout
+from ossa.locate.ends import outside
 from ossa.locate.likeness import Looks
 
 FREE_END = 0.12  # the share of an open contour, at each end, that may run off the picture
@@ -110,6 +111,6 @@ def _plateau_step(unit: Image, inside: Image) -> float:
 
 
 def _beyond(layout: Layout, points: Floats, image: Image) -> float:
-    outside = np.maximum(-points, points - (np.array(image.shape[::-1]) - 1)).max(1)
+    beyond = outside(points, image.shape)
     ends = {piece: round(FREE_END * len(piece.rows)) if piece.kind == "open" else 0 for piece in layout.pieces}
-    return max(float(outside[piece.rows[end : len(piece.rows) - end]].max()) for piece, end in ends.items())
+    return max(float(beyond[piece.rows[end : len(piece.rows) - end]].max()) for piece, end in ends.items())

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ossa.arrays import Floats
 from ossa.geometry.pose import procrustes
+from ossa.locate.ends import learn_insets
 from ossa.locate.finder import Locator
 from ossa.locate.flags import learn_limits, read_signs
 from ossa.locate.likeness import learn_looks, of_one_polarity
@@ -62,6 +63,7 @@ def learn_locator(examples: Sequence[Example], learn: Callable[[Sequence[Example
         reflection,
         template,
         _usual_place(template, examples),
+        learn_insets(shape.layout, examples),
         looks,
         likeness,
         learn_limits(signs),

@@ -1,7 +1,7 @@
 """Settings that every method shares."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from ossa.errors import InputError
 
@@ -22,6 +22,10 @@ class ShapeSettings:
         self.check_range("curvature", 0, 100)
         self.check_range("modes", 0, 1000)
         self.check_range("shape_variance", 0.1, 1)
+
+    def for_checking(self) -> Self:
+        """The settings of the further models that are trained only to be tried on held-out examples."""
+        return self
 
     def check_range(self, name: str, low: float, high: float) -> None:
         value = getattr(self, name)

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from ossa.errors import InputError
 from ossa.formats.media import Media
-from ossa.geometry.curves import within
 from ossa.imaging.picture import Picture
-from ossa.labels import Annotation, Labels, Shape
+from ossa.labels import Annotation, Labels
 from ossa.locate import Finding, Locator, learn_locator
-from ossa.model import Example
+from ossa.model import Example, Fitter
 from ossa.training.examples import FEWEST_EXAMPLES, check_count, read_drawn
 from ossa.training.hands import still_lesson, wrong_sides
 from ossa.training.methods import METHODS, Recipe
@@ -31,8 +30,9 @@ def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
     method, drawn = METHODS[recipe.method], read_drawn(labels, media)
     lesson = still_lesson(drawn, recipe.settings, both_ways=method.both_ways)
 
-    def learn(examples: Sequence[Example]) -> Any:
-        return method.learn(lesson.views(examples, recipe.settings), examples, recipe.settings)
+    def learn(examples: Sequence[Example]) -> Fitter:
+        settings = recipe.settings if len(examples) == len(lesson.examples) else recipe.settings.for_checking()
+        return method.learn(lesson.views(examples, settings), examples, settings)
 
     learned = learn_locator(lesson.examples, learn, lesson.hands)
     warnings = (*learned.warnings, *wrong_sides(drawn), *lesson.warnings)
@@ -60,7 +60,7 @@ def outline(model: Model, picture: Picture, file: Path, frame: int | None = None
     return [
         Annotation(
             file,
-            _shapes(model, picture, found),
+            model._fitter.views[0].shape.layout.shapes(picture.from_square(found.points), found.error90),
             frame,
             instance=instance,
             side=side,
@@ -94,19 +94,6 @@ def corrected(model: Model, picture: Picture, annotation: Annotation, pins: Pins
         refitted[name] = replace(shape, by_hand=np.isfinite(pinned[rows[name], 0]))
     shapes = tuple(refitted[shape.name] if shape.name in own else shape for shape in annotation.shapes)
     return replace(annotation, shapes=shapes, flag="; ".join(found.flags))
-
-
-def _shapes(model: Model, picture: Picture, found: Finding) -> tuple[Shape, ...]:
-    """The finding in the picture's own pixels, with open contours ending at its edge."""
-    shapes, places = [], {}
-    for shape in model._fitter.views[0].shape.layout.shapes(picture.from_square(found.points), found.error90):
-        if shape.kind == "open":
-            steps = np.arange(len(shape.points))
-            places[shape.name] = places.get(shape.trunk or "", within(shape.points, picture.pixels.shape[::-1]))
-            points = np.column_stack([np.interp(places[shape.name], steps, column) for column in shape.points.T])
-            shape = replace(shape, points=points)
-        shapes.append(shape)
-    return tuple(shapes)
 
 
 def _sides(findings: Sequence[Finding], stated: str) -> list[str]:
