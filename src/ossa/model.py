@@ -27,6 +27,7 @@ class Example:
     where: str
     images: tuple[Image, ...]  # one per view
     points: tuple[Floats, ...]  # one (n_points, 2) per view, in its layout's order; NaN where not labelled
+    filmed: bool = False  # whether it is a frame from fixed cameras, in which size and place mean something
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,13 @@ import numpy as np
 
 from ossa.arrays import Floats
 from ossa.errors import InputError
-from ossa.tracking.fusion import fused
+from ossa.tracking.fusion import anchored, fused
 from ossa.tracking.recording import Instant, Recording
 from ossa.tracking.sweep import AGREEMENT, Step, separation, sweep
 from ossa.tracking.tracker import Observer, Sighting
 
 REACH = 256  # frames that stay open to revision, which bounds the memory
+FAULT_FRAMES, FAULT_TRAVEL = 60, 0.3  # a fit's fault lasts for about this many frames, or this many radii of movement
 
 
 def follow(
@@ -32,17 +33,17 @@ def follow(
             faults.append(fault)
 
     steps: list[Step] = []
-    settled = None  # the points of steps[0], once they have been given out
+    given = 0  # of the steps, how many are out already and stay only as context
     for step in sweep(observer, readable(), anchors):
         steps.append(step)
         if len(steps) > 1 and _casts_doubt(step, steps[-2], anchors):
-            _revise(observer, recording, anchors, steps)
-        if len(steps) >= 2 * REACH and step.fitted:
-            results = _resolved(observer, steps, anchors, settled)[:REACH]
-            yield from results[settled is not None :]
-            steps, settled = steps[REACH - 1 :], results[-1].points
+            _revise(observer, recording, anchors, steps, given)
+        if len(steps) >= given + 2 * REACH and step.fitted:
+            yield from _resolved(observer, steps, anchors)[given : given + REACH]
+            oldest = max(index for index in range(given + REACH // 2) if steps[index].fitted)
+            steps, given = steps[oldest:], given + REACH - oldest
     if steps:
-        yield from _resolved(observer, steps, anchors, settled)[settled is not None :]
+        yield from _resolved(observer, steps, anchors)[given:]
     if faults:
         raise faults[0]
 
@@ -54,10 +55,12 @@ def _casts_doubt(step: Step, before: Step, anchors: Mapping[int, Floats]) -> boo
     return step.jumped or (step.frame in anchors and surprising)
 
 
-def _revise(observer: Observer, recording: Recording, anchors: Mapping[int, Floats], steps: list[Step]) -> None:
+def _revise(
+    observer: Observer, recording: Recording, anchors: Mapping[int, Floats], steps: list[Step], first: int
+) -> None:
     """Track back from the last step until the two passes meet, and keep the backward one as far as it is the better."""
     end, back = steps[-1], []
-    with closing(recording.backwards(range(steps[1].frame, end.frame + 1))) as instants:
+    with closing(recording.backwards(range(steps[first].frame, end.frame + 1))) as instants:
         for step in sweep(observer, instants, anchors, end.sighting):
             if step.frame == end.frame:
                 continue
@@ -77,7 +80,8 @@ def _revise(observer: Observer, recording: Recording, anchors: Mapping[int, Floa
         steps[-index] = replace(step, motion=steps[-index].motion)
     if 0 < count < len(steps) - 1:
         seam, before = steps[-1 - count], steps[-2 - count]
-        seam.jumped = bool(before.sighting.lost.any())
+        seam.jumped = before.sighting.lost.any() or separation(seam.sighting, before.points + seam.motion) > 2
+    steps[0].fitted = True
 
 
 def _gain(backward: Sighting, forward: Sighting) -> float:
@@ -89,19 +93,12 @@ def _gain(backward: Sighting, forward: Sighting) -> float:
     return (forward.cost - backward.cost) / (abs(forward.cost) + abs(backward.cost) + 1e-12)
 
 
-def _resolved(
-    observer: Observer, steps: Sequence[Step], anchors: Mapping[int, Floats], settled: Floats | None
-) -> list[Sighting]:
+def _resolved(observer: Observer, steps: Sequence[Step], anchors: Mapping[int, Floats]) -> list[Sighting]:
     fits, motion = np.array([step.points for step in steps]), np.array([step.motion for step in steps])
-    variances = np.array([step.sighting.error90**2 if step.fitted else np.full(len(fits[0]), np.inf) for step in steps])
-    usual = observer.tracker.error90
-    drift = usual**2 * (0.002 + 0.05 * np.linalg.norm(motion, axis=2) / usual)
-    for index, step in enumerate(steps):
-        if step.frame in anchors:
-            variances[index, np.isfinite(anchors[step.frame][:, 0])] = 0
-        if step.jumped:
-            drift[index] = 1e12
-    if settled is not None:
-        fits[0], variances[0] = settled, 0
-    points = fused(fits, variances, motion, drift)
-    return [replace(step.sighting, points=p) for step, p in zip(steps, points, strict=True)]
+    error90, cuts = np.array([step.sighting.error90 for step in steps]), np.array([step.jumped for step in steps])
+    fitted = np.array([step.fitted or step.jumped for step in steps])
+    points = fused(fits, np.where(fitted[:, None], (error90 / observer.tracker.error90) ** 2, np.inf), motion, cuts)
+    labels = np.array([anchors.get(step.frame, np.full_like(step.points, np.nan)) for step in steps])
+    fading = 1 / FAULT_FRAMES + np.linalg.norm(motion, axis=2) / (FAULT_TRAVEL * np.mean(observer.tracker.radii))
+    points = anchored(points, labels, observer.tracker.error90, fading + 1e3 * cuts[:, None])
+    return [replace(step.sighting, points=own) for step, own in zip(steps, points, strict=True)]

@@ -6,26 +6,31 @@ from dataclasses import replace
 import numpy as np
 
 from ossa.arrays import Floats
-from ossa.geometry.curves import distances_to, looped
-from ossa.model import Example, Fitter, View
+from ossa.geometry.pose import fit_pose
+from ossa.model import Example, Fitter
+from ossa.patches.epipolar import Rig, learn_pairs, view_rows
+from ossa.patches.learning import filled, object_radii, point_errors
 from ossa.progress import steps
-from ossa.tracking.epipolar import Rig, learn_pairs
 from ossa.tracking.likeness import MOST_EXAMPLES, learn_likeness
-from ossa.tracking.tracker import Observer, Tracker, relative_doubt, view_rows
+from ossa.tracking.slips import slips
+from ossa.tracking.tracker import Observer, Tracker, relative_doubt
 
-FOLDS = 5
 LEAST_ERROR = 0.1  # pixels
 
 
 def learn_tracker(
-    fitter: Fitter, examples: Sequence[Example], learn: Callable[[Sequence[Example]], Fitter], *, cross_view: bool
-) -> tuple[Tracker, Floats]:
-    """The tracker, and its held-out error (n_examples, n_points) at each labelled point."""
+    fitter: Fitter,
+    examples: Sequence[Example],
+    learn: Callable[[Sequence[Example]], Fitter],
+    *,
+    folds: int,
+    cross_view: bool,
+) -> tuple[Tracker, list[str]]:
+    """The tracker, and warnings about labelled frames that disagree with the rest."""
     views = fitter.views
     labels = np.array([np.concatenate(example.points) for example in examples])
-    rows = view_rows([view.shape.layout.size for view in views])
-    whole = np.concatenate([_filled(view, labels[:, r]) for view, r in zip(views, rows, strict=True)], axis=1)
-    radii = tuple(max(float(np.sqrt((view.shape.mean**2).sum(1).mean())), 8.0) for view in views)
+    rows, whole = view_rows([view.shape.layout.size for view in views]), filled(views, labels)
+    radii = object_radii(views, examples)
     kept = np.unique(np.linspace(0, len(examples) - 1, MOST_EXAMPLES).round().astype(int))
     tracker = Tracker(
         sizes=tuple((image.shape[1], image.shape[0]) for image in examples[0].images),
@@ -40,38 +45,31 @@ def learn_tracker(
         error90=np.full(labels.shape[1], max(radii) / 30),
         spread=np.ones(labels.shape[1]),
     )
+    rig = Rig(tracker.pairs)
 
-    found, doubts = np.empty_like(labels), np.empty(labels.shape[:2])
-    folds = np.arange(len(examples)) % FOLDS
-    for fold in steps(np.unique(folds), "Checking on held-out frames", folds.max() + 1):
-        other = learn([example for example, f in zip(examples, folds, strict=True) if f != fold])
-        for k in np.flatnonzero(folds == fold):
-            start = [view.shape.fit(whole[k, r]) for view, r in zip(other.views, rows, strict=True)]
-            doubts[k] = np.concatenate(other.refine(examples[k].images, start).spread)
-            observer = Observer(other, replace(tracker, spread=np.maximum(doubts[k], 1e-9)), Rig(tracker.pairs))
-            sighting = observer.fit(examples[k].images, np.concatenate(start), near=False)
-            found[k] = observer.fit(examples[k].images, sighting.points).points
-    errors = np.concatenate([_errors(v, found[:, r], labels[:, r]) for v, r in zip(views, rows, strict=True)], axis=1)
-    spread = np.maximum(np.median(doubts, axis=0), 1e-9)
-    return replace(tracker, error90=_error90(errors / relative_doubt(doubts, spread)), spread=spread), errors
-
-
-def _filled(view: View, labels: Floats) -> Floats:
-    """Labels (n_examples, n_points, 2) with the shape model's guess at each missing point."""
-    seen = np.isfinite(labels[..., 0]).any(1)
-    usual = view.shape.fit(np.nanmean(labels, axis=0))
-    guesses = [view.shape.fit(points) if any_ else usual for points, any_ in zip(labels, seen, strict=True)]
-    return np.where(np.isnan(labels), guesses, labels)
+    found, spreads, costs = np.empty_like(labels), np.empty(labels.shape[:2]), np.empty(len(labels))
+    fold_of = np.arange(len(examples)) % folds
+    for fold in steps(np.unique(fold_of), "Checking on held-out frames", fold_of.max() + 1):
+        other = learn([example for example, own in zip(examples, fold_of, strict=True) if own != fold])
+        for k in np.flatnonzero(fold_of == fold):
+            images, observer = examples[k].images, Observer(other, tracker, rig)
+            nearby = _nearby(whole[k], whole[fold_of != fold], rows)
+            starts = (observer.fit(images, nearby, near=False), observer.fit(images, whole[k]))
+            found[k] = observer.fit(images, min(starts, key=lambda sighting: sighting.cost).points).points
+            fit = other.refine(images, [found[k, r] for r in rows], near=True)
+            spreads[k], costs[k] = np.concatenate(fit.spread), fit.cost
+    errors = np.array([point_errors(views, *pair) for pair in zip(found, labels, strict=True)])
+    spread = np.maximum(np.median(spreads, axis=0), 1e-9)
+    error90 = _error90(errors / relative_doubt(spreads, spread))
+    tracker = replace(tracker, error90=error90, spread=spread, high_cost=float(np.quantile(costs, 0.75)))
+    return tracker, slips(views, examples, found, errors, rig, radii)
 
 
-def _errors(view: View, found: Floats, labels: Floats) -> Floats:
-    """Distances from landmarks to their labels, and from contours' points to the labelled curve."""
-    errors = np.linalg.norm(found - labels, axis=2)
-    for piece in view.shape.layout.pieces[::-1]:
-        for k in np.flatnonzero(np.isfinite(errors[:, piece.rows]).all(1)) if piece.kind != "point" else ():
-            curve = looped(labels[k, piece.rows], piece.kind == "closed")
-            errors[k, piece.rows] = distances_to(curve, found[k, piece.rows])
-    return errors
+def _nearby(points: Floats, others: Floats, rows: Sequence[slice]) -> Floats:
+    """The other examples' mean shape, shifted onto `points`. It knows nothing of their own shape or their slips."""
+    means = [np.mean([fit_pose(shape[r], others[0, r])(shape[r]) for shape in others], axis=0) for r in rows]
+    means = [fit_pose(mean, others[:, r].mean(0))(mean) for mean, r in zip(means, rows, strict=True)]
+    return np.concatenate([mean + (points[r] - mean).mean(0) for mean, r in zip(means, rows, strict=True)])
 
 
 def _error90(errors: Floats) -> Floats:

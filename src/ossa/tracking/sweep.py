@@ -49,7 +49,7 @@ def sweep(
         return
     frame, images = first
     last = start or observer.search(images, anchors.get(frame))
-    yield Step(frame, last.points, np.zeros_like(last.points), last)
+    yield Step(frame, _unpinned(observer, images, last, anchors.get(frame)), np.zeros_like(last.points), last)
 
     scout = _Scout(observer, instants, anchors, images, last.points)
     hop, frames_lost = 1, 0
@@ -61,6 +61,8 @@ def sweep(
         if len(passed) > 1 and not smooth:
             hop = len(passed) // 2
             continue
+        if not smooth and sighting.cost > observer.tracker.high_cost and not last.lost.any():
+            sighting = best_of([sighting, observer.fit(images, path[-1], pins, near=False)])
         jumped = last.lost.any()
         if sighting.lost.any():
             if frames_lost % SEARCH_EVERY == 0:
@@ -69,9 +71,16 @@ def sweep(
         frames_lost = frames_lost + 1 if sighting.lost.any() else 0
         for item, points in zip(passed[:-1], path, strict=False):
             yield Step(item.frame, points, item.motion, sighting, fitted=False)
-        yield Step(frame, sighting.points, passed[-1].motion, sighting, jumped=bool(jumped))
+        yield Step(frame, _unpinned(observer, images, sighting, pins), passed[-1].motion, sighting, jumped=bool(jumped))
         scout.drop(len(passed))
         last, hop = sighting, min(2 * hop, LONGEST_HOP) if smooth and not sighting.disputed.any() else 1
+
+
+def _unpinned(observer: Observer, images: tuple[Image, ...], sighting: Sighting, pins: Floats | None) -> Floats:
+    """What the model makes of a labelled frame by itself, which shows how it errs in the frames nearby."""
+    if pins is None or (free := observer.fit(images, sighting.points)).lost.any():
+        return sighting.points
+    return free.points
 
 
 def _held(observer: Observer, sighting: Sighting, last: Sighting, pins: Floats | None) -> Sighting:

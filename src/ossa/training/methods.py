@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from ossa import aam, asm, cascade
+from ossa import aam, asm, cascade, patches
 from ossa.errors import InputError
 from ossa.model import Example, View
 from ossa.shape import ShapeSettings
@@ -26,6 +26,7 @@ METHODS = {
     "cascade": Method(cascade.CascadeSettings(), {}, cascade.learn_cascade, both_ways=True),
     "asm": Method(asm.AsmSettings(), asm.PRESETS, asm.learn_asm),
     "aam": Method(aam.AamSettings(), aam.PRESETS, aam.learn_aam),
+    "patches": Method(patches.PatchSettings(), {}, patches.learn_patches),
 }
 
 
@@ -35,6 +36,7 @@ class Recipe:
 
     method: str
     settings: ShapeSettings
+    named: bool = True  # whether the user chose the method; if not, video has a default of its own
 
 
 def recipe_for(method: str | None, preset: str | None = None, changes: Mapping[str, object] | None = None) -> Recipe:
@@ -54,7 +56,7 @@ def recipe_for(method: str | None, preset: str | None = None, changes: Mapping[s
             known = ", ".join(field.name for field in fields(settings))
             raise InputError(f"The method {name} has no setting '{key}'. Its settings are {known}.")
         values[field] = _converted(key, str(value), hints[field])
-    return Recipe(name, replace(settings, **values))
+    return Recipe(name, replace(settings, **values), name == method)
 
 
 def _converted(key: str, text: str, hint: Any) -> object:

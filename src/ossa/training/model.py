@@ -7,6 +7,7 @@ from ossa.aam import Aam
 from ossa.asm import Asm
 from ossa.cascade import Cascade
 from ossa.locate import Locator
+from ossa.patches import Patches
 from ossa.tracking.tracker import Tracker
 
 
@@ -18,7 +19,7 @@ class Model:
     settings: dict[str, Any]
     examples: tuple[str, ...]  # the pictures that it learned from
     warnings: tuple[str, ...]  # about examples that disagree with the rest
-    _fitter: Asm | Aam | Cascade
+    _fitter: Asm | Aam | Cascade | Patches
     _locator: Locator | None = None  # for stills
     _tracker: Tracker | None = None  # for video
 

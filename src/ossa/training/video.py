@@ -1,8 +1,8 @@
 """Training on labelled frames of any number of views."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
 from ossa.model import Example, Fitter
+from ossa.patches import PatchSettings, PatchTeacher
 from ossa.shape import ShapeSettings
 from ossa.tracking.learning import learn_tracker
 from ossa.tracking.recording import Recording, open_recording
@@ -19,17 +20,28 @@ from ossa.training.examples import Lesson, check_count, read_drawn
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
 
+VIDEO_METHOD = "patches"
+
 
 def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
-    lesson = video_lesson(vouched_for(labels), media, recipe.settings)
+    if not recipe.named:
+        shared = {field.name: getattr(recipe.settings, field.name) for field in fields(ShapeSettings)}
+        recipe = Recipe(VIDEO_METHOD, PatchSettings(**shared))
+    settings = recipe.settings
+    lesson, warnings = video_lesson(vouched_for(labels), media, settings)
 
-    def learn(examples: Sequence[Example]) -> Fitter:
-        return METHODS[recipe.method].learn(lesson.views(examples, recipe.settings), examples, recipe.settings)
+    def afresh(examples: Sequence[Example]) -> Fitter:
+        return METHODS[recipe.method].learn(lesson.views(examples, settings), examples, settings)
 
+    learn: Callable[[Sequence[Example]], Fitter] = afresh
+    folds = 5
+    if isinstance(settings, PatchSettings):  # its folds share their patches, so more of them cost little
+        learn, folds = PatchTeacher(lesson.views(lesson.examples, settings), lesson.examples, settings), 12
     fitter = learn(lesson.examples)
-    tracker, _ = learn_tracker(fitter, lesson.examples, learn, cross_view=True)
+    cross_view = getattr(settings, "cross_view", True)
+    tracker, slips = learn_tracker(fitter, lesson.examples, learn, folds=folds, cross_view=cross_view)
     names = tuple(example.where for example in lesson.examples)
-    return Model(recipe.method, asdict(recipe.settings), names, (), fitter, _tracker=tracker)  # type: ignore[arg-type]
+    return Model(recipe.method, asdict(settings), names, (*warnings, *slips), fitter, _tracker=tracker)  # type: ignore[arg-type]
 
 
 def vouched_for(labels: Labels) -> Labels:
@@ -66,14 +78,14 @@ def labelled_recordings(labels: Labels, media: Media) -> list[tuple[Recording, L
     return recordings
 
 
-def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> Lesson:
+def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> tuple[Lesson, list[str]]:
     """One example per labelled instant. A view that is not labelled there has its picture and no points."""
     check_one_object(labels)
     recordings = labelled_recordings(labels, media)
     instants = [(r, frame, own) for r, own in recordings for frame in sorted({a.frame or 0 for a in own})]
     check_count(len(instants))
     drawn = read_drawn(labels, media, square=False)
-    layouts, columns = {}, []
+    layouts, columns, warnings = {}, [], list[str]()
     for view in labels.views:
         own = [item for item in drawn if item.annotation.view == view]
         if len(own) < 3:
@@ -89,6 +101,7 @@ def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> Lesso
             curvature=settings.curvature,
         )
         layouts[view] = marked.layout
+        warnings += marked.warnings
         known = {(i.annotation.file, i.annotation.frame): (i.image, p) for i, p in zip(own, marked.points, strict=True)}
         column = []
         for recording, frame, _ in instants:
@@ -101,8 +114,8 @@ def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> Lesso
     examples = []
     for (recording, frame, _), row in zip(instants, zip(*columns, strict=True), strict=True):
         where = f"{' and '.join(file.name for file in recording.files.values())}, frame {frame}"
-        examples.append(Example(where, tuple(image for image, _ in row), tuple(points for _, points in row)))
-    return Lesson(layouts, tuple(examples))
+        examples.append(Example(where, tuple(image for image, _ in row), tuple(points for _, points in row), True))
+    return Lesson(layouts, tuple(examples)), warnings
 
 
 def check_one_object(labels: Labels) -> None:

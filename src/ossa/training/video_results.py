@@ -9,9 +9,9 @@ from ossa.arrays import Floats, Image
 from ossa.errors import InputError
 from ossa.geometry.cameras import Camera
 from ossa.labels import Annotation, Labels, Shape
+from ossa.patches.epipolar import Rig
 from ossa.progress import steps
 from ossa.tracking.anchors import placed
-from ossa.tracking.epipolar import Rig
 from ossa.tracking.follow import follow
 from ossa.tracking.recording import Recording
 from ossa.tracking.tracker import Observer, Sighting, Tracker
@@ -72,7 +72,7 @@ def assigned(
         check_shapes(label, recording.videos[label.view].size)
         if frame in frames:
             drawn[frame, label.view] = label.shapes
-            rows, shape = observer.rows[view], observer.fitter.views[view].shape
+            rows, shape = observer.rows[view], observer.views[view].shape
             anchor = anchors.setdefault(frame, np.full_like(observer.tracker.shapes[0], np.nan))
             anchor[rows] = placed(label.shapes, shape, observer.tracker.shapes[:, rows])
     return Assignment(observer, recording, frames, drawn, anchors)
@@ -89,7 +89,7 @@ def corrected_instant(
     """Refit one instant's results around `pins`. Each argument is by view; `pins` may leave views out."""
     observer = _observer(model, None)
     start, pinned = observer.tracker.shapes[0].copy(), np.full_like(observer.tracker.shapes[0], np.nan)
-    for view, rows in zip(observer.fitter.views, observer.rows, strict=True):
+    for view, rows in zip(observer.views, observer.rows, strict=True):
         layout, shapes = view.shape.layout, annotations[view.name].shapes
         points = placed(shapes, view.shape, observer.tracker.shapes[:, rows])
         for shape in shapes:
@@ -149,7 +149,7 @@ def _check_names(model: Model, anchor: Annotation) -> None:
 
 
 def _shapes(observer: Observer, view: int, sighting: Sighting) -> tuple[Shape, ...]:
-    model, rows = observer.fitter.views[view].shape, observer.rows[view]
+    model, rows = observer.views[view].shape, observer.rows[view]
     points: Floats = sighting.points[rows]
     if any(piece.trunk for piece in model.layout.pieces):
         points = model.untangled(points, merge_below=SHUT)
@@ -170,7 +170,7 @@ def _with_labels(found: Sequence[Shape], drawn: Sequence[Shape]) -> tuple[Shape,
 
 
 def _flag(observer: Observer, sighting: Sighting) -> str:
-    views = observer.fitter.views
+    views = observer.views
     if sighting.lost.any():
         where = " and ".join(view.name for view, lost in zip(views, sighting.lost, strict=True) if lost)
         return f"lost{' in ' if where else ''}{where}: the picture is unlike the labelled frames"

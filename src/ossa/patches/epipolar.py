@@ -21,7 +21,7 @@ MEDIAN_TO_DEVIATION = 1.48
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class ViewPair:
     """Two views and the landmarks that they share. Rows count through all views' points, end to end."""
 
     views: tuple[int, int]
@@ -32,7 +32,7 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    pairs: tuple[Pair, ...]
+    pairs: tuple[ViewPair, ...]
     cameras: tuple[Camera, ...] = ()  # one per view, if there is a calibration
 
     def misses(self, points: Floats) -> tuple[Floats, Floats, Floats]:
@@ -70,7 +70,12 @@ class Rig:
         return Rig(tuple(pairs), tuple(cameras))
 
 
-def learn_pairs(layouts: Sequence[Layout], points: Floats, radius: float) -> tuple[Pair, ...]:
+def view_rows(sizes: Sequence[int]) -> list[slice]:
+    """Each view's share of the points, when those of all views stand end to end."""
+    return [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes).tolist(), strict=True)]
+
+
+def learn_pairs(layouts: Sequence[Layout], points: Floats, radius: float) -> tuple[ViewPair, ...]:
     """The epipolar geometry of labels (n_examples, n_points, 2), for each two views that share landmarks."""
     firsts = np.cumsum([0, *(layout.size for layout in layouts)])
     marks = [
@@ -82,7 +87,9 @@ def learn_pairs(layouts: Sequence[Layout], points: Floats, radius: float) -> tup
         if shared := [(row, marks[b][name]) for name, row in marks[a].items() if name in marks[b]]:
             rows = np.transpose(shared)
             fundamental, noise = _geometry(points[:, rows[0]], points[:, rows[1]])
-            pairs.append(Pair((a, b), rows, fundamental, noise) if noise < radius / 20 else Pair((a, b), rows, None, 1))
+            pairs.append(
+                ViewPair((a, b), rows, fundamental, noise) if noise < radius / 20 else ViewPair((a, b), rows, None, 1)
+            )
     return tuple(pairs)
 
 

@@ -1,0 +1,169 @@
+"""Training is little more than cutting patches, so the features and scales can be chosen by cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ossa.arrays import Floats, Ints
+from ossa.geometry.curves import arc_lengths, distances_to, looped
+from ossa.geometry.pose import fit_pose, radius
+from ossa.model import Example, View
+from ossa.patches.belief import Belief, Evidence
+from ossa.patches.epipolar import Rig, learn_pairs, view_rows
+from ossa.patches.fitter import Patches, patch_frame
+from ossa.patches.matching import Features, learn_templates, patches_around
+from ossa.patches.prior import MOST_HELD_OUT, JointPrior, learn_mix, learn_prior, settled
+from ossa.progress import steps
+from ossa.shape import ShapeSettings
+
+SAMPLES_PER_RADIUS = (6, 12, 24, 48, 96, 192)  # coarse to fine
+FINEST_STEP = {"grey": 0.7, "gradients": 1.0}  # pixels
+LATEST_START = 2  # of those scales
+SHORT_REACH = 1.35  # the handicap for skipping the coarse scales, since the starts of the trial flatter that
+
+
+@dataclass(frozen=True)
+class PatchSettings(ShapeSettings):
+    features: Literal["auto", "grey", "gradients"] = "auto"
+    cross_view: bool = True  # whether views constrain one another
+
+
+@dataclass(frozen=True)
+class Ladder:
+    features: Features
+    first_near: int
+    count: int
+
+
+class PatchTeacher:
+    """Called with any of its examples, it gives the fitter that learns from those alone."""
+
+    def __init__(self, views: tuple[View, ...], examples: Sequence[Example], settings: PatchSettings) -> None:
+        self._views, self._examples, self._filmed = views, list(examples), all(e.filmed for e in examples)
+        self._rows = view_rows([view.shape.layout.size for view in views])
+        self._labels = np.array([np.concatenate(example.points) for example in examples])
+        self._radii = object_radii(views, examples)
+        self._sites = tuple(map(_sites, views, self._radii))
+        self._rig = None
+        if settings.cross_view:
+            self._rig = Rig(learn_pairs([view.shape.layout for view in views], self._labels, min(self._radii)))
+        self._whole = filled(views, self._labels)
+        self._learn_shapes()
+        self._cut: dict[tuple[Features, int], list[Floats]] = {}
+        self._ladder = self._chosen(["grey", "gradients"] if settings.features == "auto" else [settings.features])
+
+    def __call__(self, examples: Sequence[Example]) -> Patches:
+        kept = np.flatnonzero([example in examples for example in self._examples])
+        return self._fitter(kept, self._prior(kept), self._ladder)
+
+    def _learn_shapes(self) -> None:
+        self._view_of = np.concatenate([np.full(r.stop - r.start, view) for view, r in enumerate(self._rows)])
+        means, everyone = [view.shape.mean for view in self._views], np.arange(len(self._labels))
+        sites = np.concatenate([rows.start + own for rows, own in zip(self._rows, self._sites, strict=True)])
+        self._shapes, self._roam = settled(self._whole, means, self._rows, self._filmed)
+        self._mix = learn_mix(self._shapes, self._view_of, sites, float(np.mean(self._radii)))
+        # A whole view that is not labelled is best guessed from the others.
+        for k in np.flatnonzero(np.isnan(self._labels).any((1, 2))) if len(self._views) > 1 else ():
+            prior, known = self._prior(everyone[everyone != k]), np.flatnonzero(np.isfinite(self._labels[k, :, 0]))
+            seen = Evidence(known, np.tile(np.eye(2), (len(known), 1, 1)), self._shapes[k, known])
+            guess = Belief.prior(prior.mean, prior.basis).given(seen).points()
+            self._shapes[k] = np.where(np.isnan(self._labels[k]), guess, self._shapes[k])
+
+    def _prior(self, kept: Ints) -> JointPrior:
+        modes = 2 * sum(map(len, self._sites)) + 8
+        return learn_prior(self._shapes[kept], self._view_of, float(np.mean(self._radii)), self._mix, self._roam, modes)
+
+    def _fitter(self, kept: Ints, prior: JointPrior, ladder: Ladder) -> Patches:
+        scales = tuple(
+            tuple(
+                learn_templates(ladder.features, size / SAMPLES_PER_RADIUS[scale], patches[:, kept])
+                for size, patches in zip(self._radii, self._patches(ladder.features, scale), strict=True)
+            )
+            for scale in range(ladder.count)
+        )
+        return Patches(self._views, self._sites, scales, ladder.first_near, prior, self._rig)
+
+    def _patches(self, features: Features, scale: int) -> list[Floats]:
+        """For each view, (n_sites, n_examples, length)."""
+        if (features, scale) not in self._cut:
+            self._cut[features, scale] = [self._cut_view(view, features, scale) for view in range(len(self._views))]
+        return self._cut[features, scale]
+
+    def _cut_view(self, view: int, features: Features, scale: int) -> Floats:
+        rows, sites, step = self._rows[view], self._sites[view], self._radii[view] / SAMPLES_PER_RADIUS[scale]
+        mean, patches = self._shapes[:, rows].mean(0), []
+        for example, points in zip(self._examples, self._whole[:, rows], strict=True):
+            factor = step * patch_frame(mean, points, filmed=self._filmed)
+            labelled = np.isfinite(example.points[view][sites, :1, None])
+            patches.append(labelled * patches_around(example.images[view], points[sites], features, factor))
+        return np.concatenate(patches, axis=1)
+
+    def _chosen(self, offered: Sequence[Features]) -> Ladder:
+        """The features and scales with the least held-out error."""
+        rng, everyone = np.random.default_rng(0), np.arange(len(self._examples))
+        errors: dict[Ladder, list[float]] = {}
+        held_out = np.unique(np.linspace(0, everyone[-1], MOST_HELD_OUT).round().astype(int))
+        for k in steps(held_out, "Choosing scales", len(held_out)):
+            kept = everyone[everyone != k]
+            prior, start = self._prior(kept), self._displaced(k, rng)
+            for features in offered:
+                count = max(2, sum(max(self._radii) / n >= FINEST_STEP[features] for n in SAMPLES_PER_RADIUS))
+                fitter = self._fitter(kept, prior, Ladder(features, 0, count))
+                for first in {0, min(LATEST_START, count - 2)}:
+                    descents = fitter.descend(self._examples[k].images, start, first, np.full_like(start, np.nan))
+                    for last, descent in enumerate(descents, first + 1):
+                        error = np.nanmean(point_errors(self._views, descent.points, self._labels[k]))
+                        errors.setdefault(Ladder(features, first, last), []).append(float(error))
+        means = {ladder: np.mean(own) for ladder, own in errors.items() if ladder.count - ladder.first_near > 1}
+        return min(means, key=lambda ladder: means[ladder] * (SHORT_REACH if ladder.first_near else 1))
+
+    def _displaced(self, k: int, rng: np.random.Generator) -> Floats:
+        """A start as rough as the last frame's result might be: part of the way to the mean, and a little off."""
+        start = self._whole[k].copy()
+        for view, rows, size in zip(self._views, self._rows, self._radii, strict=True):
+            to_mean = fit_pose(view.shape.mean, start[rows])(view.shape.mean) - start[rows]
+            start[rows] += to_mean * min(1, size / 15 / (np.abs(to_mean).max() + 1e-9)) + rng.normal(0, size / 30, 2)
+        return start
+
+
+def learn_patches(views: tuple[View, ...], examples: Sequence[Example], settings: PatchSettings) -> Patches:
+    return PatchTeacher(views, examples, settings)(examples)
+
+
+def object_radii(views: Sequence[View], examples: Sequence[Example]) -> tuple[float, ...]:
+    """The object's root mean square radius in each view. A lone landmark or a tight cluster still needs surroundings."""
+    sides = np.median([[min(image.shape) for image in example.images] for example in examples], axis=0)
+    return tuple(max(radius(view.shape.mean), float(side) / 25, 12.0) for view, side in zip(views, sides, strict=True))
+
+
+def filled(views: Sequence[View], labels: Floats) -> Floats:
+    """Labels (n_examples, n_points, 2) with the shape model's guess at each missing point."""
+    whole = labels.copy()
+    for view, rows in zip(views, view_rows([view.shape.layout.size for view in views]), strict=True):
+        for points in whole[:, rows]:
+            if (missing := np.isnan(points)).any():
+                points[missing] = view.shape.fit(np.nanmean(labels[:, rows], 0) if missing.all() else points)[missing]
+    return whole
+
+
+def point_errors(views: Sequence[View], found: Floats, labels: Floats) -> Floats:
+    """(n_points,) from each landmark to its label, and from each point of a contour to the labelled curve."""
+    errors = np.linalg.norm(found - labels, axis=1)
+    for view, rows in zip(views, view_rows([view.shape.layout.size for view in views]), strict=True):
+        for piece in reversed(view.shape.layout.pieces):
+            own = rows.start + piece.rows
+            if piece.kind != "point" and np.isfinite(labels[own]).all():
+                errors[own] = distances_to(looped(labels[own], piece.closed), found[own])
+    return errors
+
+
+def _sites(view: View, size: float) -> Ints:
+    """Every landmark, and points of each contour about a quarter of the object's radius apart."""
+    sites = []
+    for piece in view.shape.layout.pieces:
+        length = arc_lengths(view.shape.mean[piece.rows])[-1]
+        count = np.clip(4 * length / size, 4, 32) // 4 * 4 + 1
+        sites += piece.rows[np.linspace(0, len(piece.rows) - 1, int(count)).round().astype(int)].tolist()
+    return np.unique(sites)
