@@ -1,29 +1,24 @@
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from ossa import store
 from ossa.api import models
 from ossa.api.recordings import Entry, Videos, labelled_entries, listed_entries, relocated, video_files, with_labels
+from ossa.api.track_run import Outputs, Run
 from ossa.arrays import Image
-from ossa.batch import Failure, Journal, Task, file_stamp, fingerprint, resumable, run_tasks
-from ossa.errors import InputError
-from ossa.files import PathLike
-from ossa.formats import LabelSource, read_labels, write_labels
+from ossa.batch import Failure
+from ossa.errors import InputError, InputWarning
+from ossa.files import PathLike, check_writable
+from ossa.formats import LabelSource, read_labels
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
 from ossa.tracking.recording import open_recording
-from ossa.tracking.tracker import Sighting
-from ossa.training.learn import learn_model
 from ossa.training.methods import recipe_for
 from ossa.training.model import Model
-from ossa.training.video import vouched_for
-from ossa.training.video_results import Assignment, assigned
+from ossa.training.video import VIDEO_METHOD, train_on_video, vouched_for
 
 
 class Tracks(Labels):
@@ -66,12 +61,15 @@ def track(
     """
     media = Media(arrays or {})
     outputs = Outputs(output, report, spec, overlay)
+    outputs.check([source, labels, recordings, calibration])
     training = Training(method, preset, settings, save_model)
     run = planned(source, videos, labels, recordings, frames, calibration, training, media)
     annotations: list[Annotation] = []
-    run.execute(outputs, jobs, scheduler, annotations)
+    run.execute(outputs, jobs, scheduler, annotations.append)
     if run.failures and not run.many:
-        raise InputError(str(run.failures[0]))
+        raise InputError(run.failures[0].reason)
+    if run.failures:
+        warnings.warn(f"{len(run.failures)} recordings failed. {run.failures[0]}", InputWarning, 2)
     return Tracks(annotations, run.failures, run.model.warnings)
 
 
@@ -81,81 +79,6 @@ class Training:
     preset: str | None
     settings: Mapping[str, object] | None
     save_to: PathLike | None
-
-
-@dataclass(frozen=True)
-class Outputs:
-    table: PathLike | None
-    report: PathLike | None
-    spec: PathLike | None
-    overlay: PathLike | None
-
-
-@dataclass(frozen=True, eq=False)
-class Tracked:
-    """One recording's sightings, stacked, as a worker sends them back."""
-
-    stacked: Sighting
-    fault: str
-
-
-@dataclass(eq=False)
-class Run:
-    model: Model
-    entries: list[Entry]
-    frames: range | None
-    media: Media
-    many: bool
-    failures: list[Failure] = field(default_factory=list)
-    frames_done: int = 0
-    frames_flagged: int = 0
-
-    def execute(self, outputs: Outputs, jobs: int, scheduler: str | None, kept: list[Annotation] | None = None) -> None:
-        """Track and write. Results stay in memory only if a list is given to keep them in."""
-        with ExitStack() as stack:
-            if self.many:
-                identity = fingerprint(self.model, str(self.frames))
-                annotations = self._many(
-                    jobs, scheduler, stack.enter_context(resumable(outputs.table, identity, Tracked))
-                )
-            else:
-                annotations = self._one(_assignment(self.model, self.frames, self.media, self.entries[0]))
-            annotations = self._counted(annotations, kept)
-            if outputs.table is None:
-                for _ in annotations:
-                    pass
-            else:
-                write_labels(annotations, outputs.table)
-
-    def _one(self, assignment: Assignment) -> Iterator[Annotation]:
-        try:
-            yield from assignment.annotations(assignment.sightings())
-        except InputError as fault:
-            if not self.frames_done:
-                raise
-            self.failures.append(Failure(f"Tracked {self.frames_done} frames only", str(fault)))
-
-    def _many(self, jobs: int, scheduler: str | None, journal: Journal | None) -> Iterator[Annotation]:
-        tasks = [Task(entry.name, entry, _stamp(entry)) for entry in self.entries]
-        work = partial(_tracked, self.model, self.frames, self.media)
-        outcomes = run_tasks(work, tasks, title="Recordings", jobs=jobs, scheduler=scheduler, journal=journal)
-        for outcome, entry in zip(outcomes, self.entries, strict=True):
-            if isinstance(outcome, Failure):
-                self.failures.append(outcome)
-                continue
-            if outcome.fault:
-                self.failures.append(Failure(entry.name, outcome.fault))
-            sightings = map(Sighting, *(getattr(outcome.stacked, part.name) for part in fields(Sighting)))
-            yield from _assignment(self.model, self.frames, self.media, entry).annotations(sightings)
-
-    def _counted(self, annotations: Iterable[Annotation], kept: list[Annotation] | None) -> Iterator[Annotation]:
-        for annotation in annotations:
-            if annotation.view == self.model.views[0]:
-                self.frames_done += 1
-                self.frames_flagged += bool(annotation.flag)
-            if kept is not None:
-                kept.append(annotation)
-            yield annotation
 
 
 def planned(
@@ -169,6 +92,10 @@ def planned(
     media: Media,
 ) -> Run:
     """Check the request, and train if it needs that."""
+    method = VIDEO_METHOD if training.method in (None, "default") else training.method
+    recipe = recipe_for(method, training.preset, training.settings)
+    if training.save_to is not None:
+        check_writable(training.save_to)
     if videos and recordings is not None:
         raise InputError("Give either videos or --recordings, not both.")
     entries = [Entry("", video_files(videos, media))] if videos else []
@@ -180,9 +107,11 @@ def planned(
     elif training.method or training.preset or training.settings:
         raise InputError("A saved model keeps its own method and settings. To change them, track from the labels.")
     anchors = vouched_for(anchors)
+    if model is None and not anchors:
+        raise InputError("There is nothing to learn from: the labels hold no point that a person placed or accepted.")
     entries = entries or labelled_entries(anchors, media)
     if not entries:
-        raise InputError("There is nothing to track. Give videos, or labels that a person placed or accepted.")
+        raise InputError("There is no video to track. Name one after the model or the labels.")
     cameras = [calibration] if isinstance(calibration, str | os.PathLike) else calibration or ()
     views = anchors.views if model is None else model.views
     entries = [with_labels(replace(e, calibration=e.calibration or tuple(cameras)), anchors, views) for e in entries]
@@ -192,7 +121,7 @@ def planned(
     if not many:
         open_recording(entries[0].files, media)  # so that a fault is found before training
     if model is None:
-        model = learn_model(anchors, media, recipe_for(training.method, training.preset, training.settings))
+        model = train_on_video(anchors, media, recipe)
     if training.save_to is not None:
         models.save_model(model, training.save_to)
     return Run(model, entries, frames, media, many)
@@ -202,32 +131,3 @@ def _given_model(source: Model | LabelSource) -> Model | None:
     if isinstance(source, Model) or (isinstance(source, str | os.PathLike) and store.is_model_file(Path(source))):
         return models.load_model(source)
     return None
-
-
-def _assignment(model: Model, frames: range | None, media: Media, entry: Entry) -> Assignment:
-    recording, cameras = open_recording(entry.files, media, entry.name), None
-    if entry.calibration:
-        from ossa.formats.calibration import read_calibration
-
-        views, sizes = list(entry.files), {view: video.size for view, video in recording.videos.items()}
-        cameras = dict(zip(views, read_calibration(entry.calibration, views, sizes=sizes), strict=True))
-    return assigned(model, recording, entry.labels, frames, cameras)
-
-
-def _tracked(model: Model, frames: range | None, media: Media, entry: Entry) -> Tracked:
-    sightings, fault = [], ""
-    try:
-        for sighting in _assignment(model, frames, media, entry).sightings():
-            sightings.append(sighting)
-    except InputError as problem:
-        if not sightings:
-            raise
-        fault = f"{problem} The {len(sightings)} frames before that are kept."
-    return Tracked(
-        Sighting(*(np.array([getattr(s, part.name) for s in sightings]) for part in fields(Sighting))), fault
-    )
-
-
-def _stamp(entry: Entry) -> str:
-    files = [*entry.files.values(), *map(Path, entry.calibration)]
-    return f"{file_stamp(*files)} {fingerprint(entry.files, tuple(entry.labels))}"

@@ -15,8 +15,8 @@ from ossa.locate.flags import Signs, read_signs, reasons
 from ossa.locate.likeness import Looks, inverted
 from ossa.locate.reflection import fit_both_ways
 from ossa.locate.template import SCALE_STEP, Candidate, Template
-from ossa.locate.uncertainty import Calibration
 from ossa.model import Fit, Fitter, Hands, Initialiser
+from ossa.uncertainty import Calibration
 
 SMALLEST_SHARE, SMALLEST_PIXELS = 1 / 12, 48  # of an object: as a share of the picture's longer side, and in pixels
 MOST_FITS, MOST_AT_ONE_PLACE = 16, 4

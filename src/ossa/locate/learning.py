@@ -16,10 +16,10 @@ from ossa.locate.flags import learn_limits, read_signs
 from ossa.locate.likeness import learn_looks, of_one_polarity
 from ossa.locate.reflection import fit_both_ways, learn_reflection
 from ossa.locate.template import EXTENT, SCALE_STEP, Candidate, Template, learn_template
-from ossa.locate.uncertainty import calibrate
 from ossa.mistakes import errors_of, suspects
 from ossa.model import Example, Fitter, Hands
 from ossa.progress import steps
+from ossa.uncertainty import calibrate
 
 FOLDS = 3
 

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from ossa.arrays import Floats, Ints
-from ossa.geometry.curves import arc_lengths, distances_to, looped
+from ossa.geometry.curves import arc_lengths
 from ossa.geometry.pose import fit_pose, radius
+from ossa.mistakes import errors_of
 from ossa.model import Example, View
 from ossa.patches.belief import Belief, Evidence
 from ossa.patches.epipolar import Rig, learn_pairs, view_rows
@@ -114,7 +115,7 @@ class PatchTeacher:
                 for first in {0, min(LATEST_START, count - 2)}:
                     descents = fitter.descend(self._examples[k].images, start, first, np.full_like(start, np.nan))
                     for last, descent in enumerate(descents, first + 1):
-                        error = np.nanmean(point_errors(self._views, descent.points, self._labels[k]))
+                        error = np.nanmean(point_errors(self._views, descent.points[None], self._labels[[k]]))
                         errors.setdefault(Ladder(features, first, last), []).append(float(error))
         means = {ladder: np.mean(own) for ladder, own in errors.items() if ladder.count - ladder.first_near > 1}
         return min(means, key=lambda ladder: means[ladder] * (SHORT_REACH if ladder.first_near else 1))
@@ -133,7 +134,7 @@ def learn_patches(views: tuple[View, ...], examples: Sequence[Example], settings
 
 
 def object_radii(views: Sequence[View], examples: Sequence[Example]) -> tuple[float, ...]:
-    """The object's root mean square radius in each view. A lone landmark or a tight cluster still needs surroundings."""
+    """The object's root mean square radius in each view. A lone landmark or a cluster still needs surroundings."""
     sides = np.median([[min(image.shape) for image in example.images] for example in examples], axis=0)
     return tuple(max(radius(view.shape.mean), float(side) / 25, 12.0) for view, side in zip(views, sides, strict=True))
 
@@ -149,14 +150,9 @@ def filled(views: Sequence[View], labels: Floats) -> Floats:
 
 
 def point_errors(views: Sequence[View], found: Floats, labels: Floats) -> Floats:
-    """(n_points,) from each landmark to its label, and from each point of a contour to the labelled curve."""
-    errors = np.linalg.norm(found - labels, axis=1)
-    for view, rows in zip(views, view_rows([view.shape.layout.size for view in views]), strict=True):
-        for piece in reversed(view.shape.layout.pieces):
-            own = rows.start + piece.rows
-            if piece.kind != "point" and np.isfinite(labels[own]).all():
-                errors[own] = distances_to(looped(labels[own], piece.closed), found[own])
-    return errors
+    """`errors_of` for the points (n_examples, n_points, 2) of all views."""
+    rows = view_rows([view.shape.layout.size for view in views])
+    return np.hstack([errors_of(v.shape.layout, found[:, r], labels[:, r]) for v, r in zip(views, rows, strict=True)])
 
 
 def _sites(view: View, size: float) -> Ints:

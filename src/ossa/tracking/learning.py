@@ -7,15 +7,17 @@ import numpy as np
 
 from ossa.arrays import Floats
 from ossa.geometry.pose import fit_pose
-from ossa.model import Example, Fitter
+from ossa.layout import Layout
+from ossa.model import Example, Fitter, View
 from ossa.patches.epipolar import Rig, learn_pairs, view_rows
 from ossa.patches.learning import filled, object_radii, point_errors
 from ossa.progress import steps
 from ossa.tracking.likeness import MOST_EXAMPLES, learn_likeness
 from ossa.tracking.slips import slips
-from ossa.tracking.tracker import Observer, Tracker, relative_doubt
+from ossa.tracking.tracker import Observer, Tracker
+from ossa.uncertainty import Calibration, calibrate
 
-LEAST_ERROR = 0.1  # pixels
+POOR = 0.3  # an error90 beyond this share of the object's radius earns a warning
 
 
 def learn_tracker(
@@ -42,8 +44,7 @@ def learn_tracker(
         ),
         pairs=learn_pairs([view.shape.layout for view in views], labels, min(radii)),
         cross_view=cross_view,
-        error90=np.full(labels.shape[1], max(radii) / 30),
-        spread=np.ones(labels.shape[1]),
+        calibration=Calibration(np.full(whole.shape[1], max(radii) / 30), np.zeros(whole.shape[1]), np.zeros(2)),
     )
     rig = Rig(tracker.pairs)
 
@@ -58,11 +59,19 @@ def learn_tracker(
             found[k] = observer.fit(images, min(starts, key=lambda sighting: sighting.cost).points).points
             fit = other.refine(images, [found[k, r] for r in rows], near=True)
             spreads[k], costs[k] = np.concatenate(fit.spread), fit.cost
-    errors = np.array([point_errors(views, *pair) for pair in zip(found, labels, strict=True)])
-    spread = np.maximum(np.median(spreads, axis=0), 1e-9)
-    error90 = _error90(errors / relative_doubt(spreads, spread))
-    tracker = replace(tracker, error90=error90, spread=spread, high_cost=float(np.quantile(costs, 0.75)))
-    return tracker, slips(views, examples, found, errors, rig, radii)
+    calibration = calibrate(_joined(views, rows), point_errors(views, found, labels), spreads)
+    warnings = slips(views, examples, found, rig)
+    if (typical := np.median(calibration.error90)) > POOR * max(radii):
+        warnings.append(
+            f"the result by eye: on labelled frames that it had not seen, the model missed by up to {typical:.0f} px. "
+            "Label more frames, or try another method."
+        )
+    return replace(tracker, calibration=calibration, high_cost=float(np.quantile(costs, 0.75))), warnings
+
+
+def _joined(views: Sequence[View], rows: Sequence[slice]) -> Layout:
+    pieces = ((piece, own) for view, own in zip(views, rows, strict=True) for piece in view.shape.layout.pieces)
+    return Layout(tuple(replace(piece, rows=own.start + piece.rows) for piece, own in pieces))
 
 
 def _nearby(points: Floats, others: Floats, rows: Sequence[slice]) -> Floats:
@@ -70,11 +79,3 @@ def _nearby(points: Floats, others: Floats, rows: Sequence[slice]) -> Floats:
     means = [np.mean([fit_pose(shape[r], others[0, r])(shape[r]) for shape in others], axis=0) for r in rows]
     means = [fit_pose(mean, others[:, r].mean(0))(mean) for mean, r in zip(means, rows, strict=True)]
     return np.concatenate([mean + (points[r] - mean).mean(0) for mean, r in zip(means, rows, strict=True)])
-
-
-def _error90(errors: Floats) -> Floats:
-    """Ten frames are too few for each point's own quantile: take its size from them, and the tail from all points."""
-    counts, overall = np.isfinite(errors).sum(0), np.nanmean(errors)
-    totals = np.nansum(errors, axis=0) + 3 * overall + 1e-9
-    without_own = (totals - errors) / (counts + 2)
-    return np.maximum(totals / (counts + 3) * np.nanquantile(errors / without_own, 0.9), LEAST_ERROR)

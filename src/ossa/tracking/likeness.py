@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ossa.arrays import Floats, Image, Ints
-from ossa.geometry.pose import Pose
+from ossa.geometry.pose import Pose, radius
 from ossa.imaging.sampling import sample, warped
 
 SAMPLES_PER_RADIUS = 14
@@ -26,11 +26,14 @@ class Likeness:
     rows: Ints  # the points that are looked at
     patches: Floats  # (n_rows, n_examples, PATCH * PATCH), of unit length; zero where not labelled
     usual: float  # the median score of a labelled frame against the others
+    sizes: tuple[float, float]  # the least and the greatest radius that the object can have
     miniatures: tuple[Image, ...]  # the whole object in each example
     corners: Floats  # (n_examples, 2): where each miniature's first pixel lay in its frame
 
     def score(self, image: Image, points: Floats) -> float:
         """About 1 where the points' surroundings look like the labelled ones, and near 0 where they do not."""
+        if not self.sizes[0] <= radius(points) <= self.sizes[1]:
+            return 0.0
         seen = _patches(image, points[self.rows], self.step)
         return float(np.einsum("pek,pk->pe", self.patches, seen).max(1).mean() / self.usual)
 
@@ -45,9 +48,9 @@ class Likeness:
         return np.array([peak[1] for peak in peaks]), places - self.corners
 
 
-def learn_likeness(images: Sequence[Image], points: Floats, whole: Floats, radius: float) -> Likeness:
+def learn_likeness(images: Sequence[Image], points: Floats, whole: Floats, size: float) -> Likeness:
     """`points` (n_examples, n_points, 2) is NaN where not labelled, and `whole` has those filled in."""
-    step = max(1.0, radius / SAMPLES_PER_RADIUS)
+    step = max(1.0, size / SAMPLES_PER_RADIUS)
     rows = np.unique(np.linspace(0, points.shape[1] - 1, MOST_POINTS).round().astype(int))
     patches = np.stack([_patches(i, p[rows], step) for i, p in zip(images, whole, strict=True)], axis=1)
     labelled = np.isfinite(points[:, rows, 0]).T
@@ -57,7 +60,9 @@ def learn_likeness(images: Sequence[Image], points: Floats, whole: Floats, radiu
     corners = whole.min(1) - step * PATCH / 2
     sizes = (np.ptp(whole, axis=1) / step).astype(int) + PATCH
     miniatures = tuple(map(_miniature, images, corners, sizes, [step] * len(images)))
-    return Likeness(step, rows, patches, max(float(usual), 0.05), miniatures, corners)
+    radii = [radius(shape) for shape in whole]
+    possible = (min(radii) - size / 2, max(radii) + size)
+    return Likeness(step, rows, patches, max(float(usual), 0.05), possible, miniatures, corners)
 
 
 def _miniature(image: Image, corner: Floats, size: Ints, step: float) -> Image:

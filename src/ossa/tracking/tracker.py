@@ -13,6 +13,7 @@ from ossa.model import Fit, Fitter
 from ossa.patches import JointFit, JointFitter
 from ossa.patches.epipolar import Rig, ViewPair, view_rows
 from ossa.tracking.likeness import LOST_BELOW, Likeness
+from ossa.uncertainty import Calibration
 
 STARTS = 3  # labelled frames from which a search sets out
 DISAGREEMENT = 3.5  # times the miss that the labels and the fit's own error allow
@@ -27,9 +28,13 @@ class Tracker:
     likenesses: tuple[Likeness, ...]
     pairs: tuple[ViewPair, ...]
     cross_view: bool  # whether views correct one another, or are only compared
-    error90: Floats  # (n_points,) on held-out labelled frames
-    spread: Floats  # (n_points,) the fitter's usual guess at its error there
+    calibration: Calibration  # from held-out labelled frames
     high_cost: float = 0.0  # a fit that costs more than this is also tried from further off
+
+    @property
+    def error90(self) -> Floats:
+        """(n_points,) in an ordinary frame."""
+        return self.calibration.error90
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +77,7 @@ class Observer:
             not pinned[rows].all() and not likeness.score(image, points[rows]) >= LOST_BELOW
             for likeness, image, rows in zip(self.tracker.likenesses, images, self.rows, strict=True)
         ]
-        error90 = self.tracker.error90 * relative_doubt(np.concatenate(fit.spread), self.tracker.spread)
+        error90 = self.tracker.calibration.radii(np.concatenate(fit.spread))
         return Sighting(points, np.where(pinned, self.tracker.error90, error90), fit.cost, np.array(lost), disputed)
 
     def search(self, images: Sequence[Image], pins: Floats | None = None) -> Sighting:
@@ -102,11 +107,6 @@ class Observer:
 def unaided(fit: Fit) -> Floats:
     """Where each view puts the points without help from the others."""
     return fit.unaided if isinstance(fit, JointFit) else np.concatenate(fit.points)
-
-
-def relative_doubt(spread: Floats, usual: Floats) -> Floats:
-    """By how much to widen a point's usual error90. A fitter's own guess is only partly believed."""
-    return np.clip(spread / usual, 0.5, 8) ** 0.75
 
 
 def best_of(sightings: Sequence[Sighting]) -> Sighting:

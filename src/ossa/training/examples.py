@@ -50,6 +50,14 @@ def check_count(count: int) -> None:
         raise InputError(f"Training needs at least {FEWEST_EXAMPLES} labelled examples, and there are {count}.")
 
 
+def check_each_drawn_enough(labels: Labels) -> None:
+    for name in labels.names:
+        having = [a for a in labels if (shape := a.shape(name)) is not None and shape.trunk is None]
+        if 0 < len(having) < FEWEST_EXAMPLES:
+            where = " and ".join(annotation.where for annotation in having)
+            raise InputError(f"'{name}' is labelled only in {where}, and {FEWEST_EXAMPLES} are needed. Is it misspelt?")
+
+
 def read_drawn(labels: Labels, media: Media, *, square: bool = True) -> list[Drawn]:
     """Each annotation with its picture, once both have been checked."""
     seen = Counter((a.file, a.frame, a.view, a.instance, a.rater) for a in labels)

@@ -13,7 +13,7 @@ from ossa.imaging.picture import Picture
 from ossa.labels import Annotation, Labels
 from ossa.locate import Finding, Locator, learn_locator
 from ossa.model import Example, Fitter
-from ossa.training.examples import FEWEST_EXAMPLES, check_count, read_drawn
+from ossa.training.examples import check_count, check_each_drawn_enough, read_drawn
 from ossa.training.hands import still_lesson, wrong_sides
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
@@ -26,7 +26,7 @@ def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
     check_count(len(labels))
     if len(labels.views) > 1:
         raise InputError(f"These stills have the views {', '.join(labels.views)}. Train one model for each view.")
-    _check_each_drawn_enough(labels)
+    check_each_drawn_enough(labels)
     method, drawn = METHODS[recipe.method], read_drawn(labels, media)
     lesson = still_lesson(drawn, recipe.settings, both_ways=method.both_ways)
 
@@ -38,14 +38,6 @@ def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
     warnings = (*learned.warnings, *wrong_sides(drawn), *lesson.warnings)
     names = tuple(annotation.where for annotation in labels)
     return Model(recipe.method, asdict(recipe.settings), names, warnings, learned.fitter, learned.locator)  # type: ignore[arg-type]
-
-
-def _check_each_drawn_enough(labels: Labels) -> None:
-    for name in labels.names:
-        having = [a for a in labels if (shape := a.shape(name)) is not None and shape.trunk is None]
-        if 0 < len(having) < FEWEST_EXAMPLES:
-            where = " and ".join(annotation.where for annotation in having)
-            raise InputError(f"'{name}' is labelled only in {where}, and {FEWEST_EXAMPLES} are needed. Is it misspelt?")
 
 
 def locator_of(model: Model) -> Locator:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ossa.correspondence import correspond
 from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
@@ -16,7 +15,7 @@ from ossa.patches import PatchSettings, PatchTeacher
 from ossa.shape import ShapeSettings
 from ossa.tracking.learning import learn_tracker
 from ossa.tracking.recording import Recording, open_recording
-from ossa.training.examples import Lesson, check_count, read_drawn
+from ossa.training.examples import Drawn, Lesson, check_count, check_each_drawn_enough, landmarked, read_drawn
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
 
@@ -28,7 +27,7 @@ def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
         shared = {field.name: getattr(recipe.settings, field.name) for field in fields(ShapeSettings)}
         recipe = Recipe(VIDEO_METHOD, PatchSettings(**shared))
     settings = recipe.settings
-    lesson, warnings = video_lesson(vouched_for(labels), media, settings)
+    lesson = video_lesson(vouched_for(labels), media, settings)
 
     def afresh(examples: Sequence[Example]) -> Fitter:
         return METHODS[recipe.method].learn(lesson.views(examples, settings), examples, settings)
@@ -41,7 +40,7 @@ def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
     cross_view = getattr(settings, "cross_view", True)
     tracker, slips = learn_tracker(fitter, lesson.examples, learn, folds=folds, cross_view=cross_view)
     names = tuple(example.where for example in lesson.examples)
-    return Model(recipe.method, asdict(settings), names, (*warnings, *slips), fitter, _tracker=tracker)  # type: ignore[arg-type]
+    return Model(recipe.method, asdict(settings), names, (*lesson.warnings, *slips), fitter, _tracker=tracker)  # type: ignore[arg-type]
 
 
 def vouched_for(labels: Labels) -> Labels:
@@ -59,9 +58,12 @@ def labelled_recordings(labels: Labels, media: Media) -> list[tuple[Recording, L
     """The recordings that the labels name, each with its own labels."""
     groups: dict[tuple[str, Path | None], list[Annotation]] = defaultdict(list)
     for annotation in labels:
-        if annotation.frame is None:
-            raise InputError(f"{annotation.where} is labelled with no frame, but other labels are frames of video.")
-        groups[annotation.recording, annotation.file if len(labels.views) == 1 else None].append(annotation)
+        if annotation.frame is not None:
+            groups[annotation.recording, annotation.file if len(labels.views) == 1 else None].append(annotation)
+        elif len(labels.views) > 1:
+            raise InputError(
+                f"{annotation.where} has no frame, which is what ties several views together."
+            )
     recordings = []
     for (name, _), group in groups.items():
         files: dict[str, Path] = {}
@@ -78,44 +80,39 @@ def labelled_recordings(labels: Labels, media: Media) -> list[tuple[Recording, L
     return recordings
 
 
-def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> tuple[Lesson, list[str]]:
+def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> Lesson:
     """One example per labelled instant. A view that is not labelled there has its picture and no points."""
     check_one_object(labels)
-    recordings = labelled_recordings(labels, media)
-    instants = [(r, frame, own) for r, own in recordings for frame in sorted({a.frame or 0 for a in own})]
+    instants = [
+        (recording.files, frame)
+        for recording, own in labelled_recordings(labels, media)
+        for frame in sorted({annotation.frame or 0 for annotation in own})
+    ] + [({still.view: still.file}, None) for still in labels if still.frame is None]
     check_count(len(instants))
     drawn = read_drawn(labels, media, square=False)
     layouts, columns, warnings = {}, [], list[str]()
     for view in labels.views:
         own = [item for item in drawn if item.annotation.view == view]
-        if len(own) < 3:
-            raise InputError(f"Each view needs at least 3 labelled frames, and '{view}' has {len(own)}.")
-        _check_sizes([recording for recording, _ in recordings if view in recording.files], view)
-        marked = correspond(
-            [item.annotation for item in own],
-            landmarks=settings.landmarks,
-            correspondence=settings.correspondence,
-            mirror=False,
-            warp=settings.warp,
-            ends=settings.ends,
-            curvature=settings.curvature,
-        )
+        check_each_drawn_enough(Labels(item.annotation for item in own))
+        _check_sizes(own)
+        marked = landmarked([item.annotation for item in own], replace(settings, mirror=False))
         layouts[view] = marked.layout
         warnings += marked.warnings
         known = {(i.annotation.file, i.annotation.frame): (i.image, p) for i, p in zip(own, marked.points, strict=True)}
-        column = []
-        for recording, frame, _ in instants:
-            file, nowhere = recording.files.get(view), np.full_like(marked.points[0], np.nan)
-            if file is None:
-                column.append((np.zeros_like(own[0].image), nowhere))
-            else:
-                column.append(known.get((file, frame)) or (media.picture(file, frame).pixels, nowhere))
-        columns.append(column)
+        blank, nowhere = np.zeros_like(own[0].image), np.full_like(marked.points[0], np.nan)
+        columns.append(
+            [
+                known.get((files[view], frame)) or (media.picture(files[view], frame).pixels, nowhere)
+                if view in files
+                else (blank, nowhere)
+                for files, frame in instants
+            ]
+        )
     examples = []
-    for (recording, frame, _), row in zip(instants, zip(*columns, strict=True), strict=True):
-        where = f"{' and '.join(file.name for file in recording.files.values())}, frame {frame}"
+    for (files, frame), row in zip(instants, zip(*columns, strict=True), strict=True):
+        where = " and ".join(file.name for file in files.values()) + ("" if frame is None else f", frame {frame}")
         examples.append(Example(where, tuple(image for image, _ in row), tuple(points for _, points in row), True))
-    return Lesson(layouts, tuple(examples)), warnings
+    return Lesson(layouts, tuple(examples), warnings=tuple(warnings))
 
 
 def check_one_object(labels: Labels) -> None:
@@ -131,11 +128,8 @@ def check_one_object(labels: Labels) -> None:
             raise InputError(f"{other.where} is labelled twice. Tracking follows one object, with one label a frame.")
 
 
-def _check_sizes(recordings: Sequence[Recording], view: str) -> None:
-    first = recordings[0]
-    for other in recordings:
-        if other.videos[view].size != first.videos[view].size:
-            sizes = (
-                f"{r.files[view].name} is {r.videos[view].size[0]} x {r.videos[view].size[1]}" for r in (first, other)
-            )
-            raise InputError(f"{' and '.join(sizes)} pixels. One view's videos must be of one size.")
+def _check_sizes(drawn: Sequence[Drawn]) -> None:
+    for other in drawn:
+        if other.image.shape != drawn[0].image.shape:
+            sizes = (f"{d.annotation.file.name} is {d.image.shape[1]} x {d.image.shape[0]}" for d in (drawn[0], other))
+            raise InputError(f"{' and '.join(sizes)} pixels. The frames of one view must be of one size.")

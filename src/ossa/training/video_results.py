@@ -14,12 +14,13 @@ from ossa.progress import steps
 from ossa.tracking.anchors import placed
 from ossa.tracking.follow import follow
 from ossa.tracking.recording import Recording
+from ossa.tracking.slips import named
 from ossa.tracking.tracker import Observer, Sighting, Tracker
 from ossa.training.examples import check_shapes
 from ossa.training.model import Model
+from ossa.training.stills import Pins
 from ossa.training.video import check_one_object, vouched_for
 
-Pins = Mapping[tuple[str, int], tuple[float, float]]  # from (name, index) to where that point belongs
 SHUT = 0.5  # pixels: a branch nearer than this to its trunk is one line with it
 
 
@@ -75,6 +76,8 @@ def assigned(
             rows, shape = observer.rows[view], observer.views[view].shape
             anchor = anchors.setdefault(frame, np.full_like(observer.tracker.shapes[0], np.nan))
             anchor[rows] = placed(label.shapes, shape, observer.tracker.shapes[:, rows])
+    if cameras:
+        _check_calibration(observer, anchors.values())
     return Assignment(observer, recording, frames, drawn, anchors)
 
 
@@ -108,7 +111,7 @@ def corrected_instant(
 
 def _tracker(model: Model) -> Tracker:
     if model._tracker is None:
-        raise InputError("This model was trained on stills. To track, train one on labelled frames of a video.")
+        raise InputError("This model was trained on stills. Track from its labels instead: ossa track LABELS VIDEO.")
     return model._tracker
 
 
@@ -133,6 +136,17 @@ def _suited(model: Model, recording: Recording) -> Recording:
                 f"{width} x {height}. Label a few frames of this video and train on those."
             )
     return recording.in_order(model.views)
+
+
+def _check_calibration(observer: Observer, anchors: Iterable[Floats]) -> None:
+    """A calibration that contradicts the recording's own labels would pull every point off its place."""
+    misses = np.abs([observer.rig.misses(anchor)[0] for anchor in anchors]).ravel()
+    usual = max((pair.noise for pair in observer.rig.pairs), default=1)
+    if misses.any() and (miss := np.median(misses[misses > 0])) > max(3 * usual, 3):
+        raise InputError(
+            f"The labels miss the calibration's epipolar lines by {miss:.0f} px. Check that its cameras are in the "
+            "order of the views, and which way its y runs."
+        )
 
 
 def _check_names(model: Model, anchor: Annotation) -> None:
@@ -176,10 +190,4 @@ def _flag(observer: Observer, sighting: Sighting) -> str:
         return f"lost{' in ' if where else ''}{where}: the picture is unlike the labelled frames"
     if not sighting.disputed.any():
         return ""
-    names = dict.fromkeys(
-        piece.name
-        for view, rows in zip(views, observer.rows, strict=True)
-        for piece in view.shape.layout.pieces
-        if sighting.disputed[rows][piece.rows].any()
-    )
-    return f"views disagree about {', '.join(names)}"
+    return f"views disagree about {named(views, sighting.disputed)}"

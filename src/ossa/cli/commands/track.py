@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ossa.cli.console import progress_bars, say
+from ossa.cli.console import list_failures, progress_bars, say
 from ossa.cli.options import Jobs, Method, Output, Preset, Report, Scheduler, Settings, assignments
 from ossa.errors import InputError
 
@@ -37,10 +37,12 @@ def track(
     scheduler: Scheduler = None,
 ) -> None:
     """Follow landmarks and contours through video."""
-    from ossa.api.track import Outputs, Training, planned
+    from ossa.api.track import Training, planned
+    from ossa.api.track_run import Outputs
     from ossa.formats.media import Media
 
     outputs = Outputs(output, report, spec, overlay)
+    outputs.check([source, labels, recordings, calibration])
     training = Training(method, preset, assignments(settings), save_model)
     with progress_bars():
         run = planned(source, videos, labels or None, recordings, _range(frames), calibration, training, Media())
@@ -48,10 +50,7 @@ def track(
     for warning in run.model.warnings:
         say(f"Check {warning}")
     say(f"Tracked {run.frames_done} frames, of which {run.frames_flagged} are flagged. The points are in {output}.")
-    for failure in run.failures:
-        say(f"Failed: {failure}")
-    if run.failures:
-        raise typer.Exit(1)
+    list_failures(run.failures)
 
 
 def _range(text: str | None) -> range | None:

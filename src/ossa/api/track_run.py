@@ -1,0 +1,187 @@
+"""Carrying out a tracking request: one recording as a stream, many on the resumable runner."""
+
+import os
+import pickle
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, fields
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ossa.api.recordings import Entry
+from ossa.batch import Failure, Journal, Task, file_stamp, fingerprint, resumable, run_tasks
+from ossa.errors import InputError
+from ossa.files import PathLike, check_writable
+from ossa.formats import write_labels
+from ossa.formats.media import Media
+from ossa.formats.named_file import NamedFile
+from ossa.labels import Annotation
+from ossa.tracking.recording import open_recording
+from ossa.tracking.tracker import Sighting
+from ossa.training.model import Model
+from ossa.training.video_results import Assignment, assigned
+
+
+@dataclass(frozen=True)
+class Outputs:
+    table: PathLike | None
+    report: PathLike | None
+    spec: PathLike | None
+    overlay: PathLike | None
+
+    def check(self, inputs: Iterable[object]) -> None:
+        """Refuse now what would fail after the work, or would overwrite one of the `inputs`."""
+        for path, suffixes in ((self.table, []), (self.report, [".html", ".htm"]), (self.overlay, [])):
+            if path is not None:
+                check_writable(path, *suffixes)
+        for item in inputs:
+            for path in item if isinstance(item, list | tuple) else [item]:
+                named = isinstance(path, str | os.PathLike) and self.table is not None
+                if named and NamedFile.parse(path).path.resolve() == Path(self.table or "").resolve():
+                    raise InputError(f"{self.table} is an input, and the result would replace it. Choose another name.")
+        if self.overlay is not None:
+            from ossa.report.video import check_video_name
+
+            check_video_name(self.overlay)
+        if self.spec is not None and self.report is None:
+            raise InputError("--spec names the angles of the report. Add --report FILE.html, or use `ossa measure`.")
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """One recording's sightings, stacked, as a worker sends them back."""
+
+    stacked: Sighting
+    fault: str
+
+
+@dataclass(eq=False)
+class Run:
+    model: Model
+    entries: list[Entry]
+    frames: range | None
+    media: Media
+    many: bool
+    failures: list[Failure] = field(default_factory=list)
+    frames_done: int = 0
+    frames_flagged: int = 0
+
+    def execute(
+        self, outputs: Outputs, jobs: int, scheduler: str | None, keep: Callable[[Annotation], None] = lambda _: None
+    ) -> None:
+        """Track and write, holding no results in memory: each goes to the table and to `keep` as it comes."""
+        videos = {file for entry in self.entries for file in entry.files.values()}
+        if outputs.overlay is not None and Path(outputs.overlay).resolve() in videos:
+            raise InputError(f"{outputs.overlay} is being tracked, and the overlay would replace it.")
+        pictures = _picture_writers(outputs, self.media)
+        with ExitStack() as stack:
+            if self.many:
+                identity = fingerprint(self.model, str(self.frames))
+                journal = stack.enter_context(resumable(outputs.table, identity, Tracked))
+                annotations = self._many(jobs, scheduler, journal)
+            else:
+                annotations = self._one(_assignment(self.model, self.frames, self.media, self.entries[0]))
+            spool = stack.enter_context(tempfile.TemporaryFile()) if pictures else None
+            annotations = self._counted(annotations, keep, spool)
+            if outputs.table is None:
+                deque(annotations, maxlen=0)
+            else:
+                write_labels(annotations, outputs.table)
+            for write in pictures:
+                write(_replayed(spool))
+
+    def _one(self, assignment: Assignment) -> Iterator[Annotation]:
+        try:
+            yield from assignment.annotations(assignment.sightings())
+        except InputError as fault:
+            if not self.frames_done:
+                raise
+            self.failures.append(Failure(assignment.recording.name or "the recording", _kept(fault, self.frames_done)))
+
+    def _many(self, jobs: int, scheduler: str | None, journal: Journal | None) -> Iterator[Annotation]:
+        tasks = [Task(entry.name, entry, _stamp(entry)) for entry in self.entries]
+        work = partial(_tracked, self.model, self.frames, self.media)
+        outcomes = run_tasks(work, tasks, title="Recordings", jobs=jobs, scheduler=scheduler, journal=journal)
+        for outcome, entry in zip(outcomes, self.entries, strict=True):
+            if isinstance(outcome, Failure):
+                self.failures.append(outcome)
+                continue
+            if outcome.fault:
+                self.failures.append(Failure(entry.name, outcome.fault))
+            sightings = map(Sighting, *(getattr(outcome.stacked, part.name) for part in fields(Sighting)))
+            yield from _assignment(self.model, self.frames, self.media, entry).annotations(sightings)
+
+    def _counted(
+        self, annotations: Iterable[Annotation], keep: Callable[[Annotation], None], spool: IO[bytes] | None
+    ) -> Iterator[Annotation]:
+        for annotation in annotations:
+            if annotation.view == self.model.views[0]:
+                self.frames_done += 1
+                self.frames_flagged += bool(annotation.flag)
+            keep(annotation)
+            if spool is not None:
+                pickle.dump(annotation, spool)
+            yield annotation
+        if not self.frames_done:
+            raise InputError(f"No recording could be tracked. {self.failures[0]}")
+
+
+def _picture_writers(outputs: Outputs, media: Media) -> list[Callable[[Iterable[Annotation]], None]]:
+    writers: list[Callable[[Iterable[Annotation]], None]] = []
+    if outputs.report is not None:
+        from ossa.measurement.spec import read_spec
+        from ossa.report.track import write_track_report
+
+        spec = None if outputs.spec is None else read_spec(outputs.spec)
+        writers.append(partial(write_track_report, path=outputs.report, media=media, spec=spec))
+    if outputs.overlay is not None:
+        from ossa.report.video import write_overlay_video
+
+        writers.append(partial(write_overlay_video, path=outputs.overlay, media=media))
+    return writers
+
+
+def _replayed(spool: Any) -> Iterator[Annotation]:
+    """The annotations that this process put in its own nameless file."""
+    spool.seek(0)
+    with suppress(EOFError):
+        while True:
+            yield pickle.load(spool)
+
+
+def _kept(fault: InputError, count: int) -> str:
+    return f"{fault} The {count} frames tracked before that are kept."
+
+
+def _assignment(model: Model, frames: range | None, media: Media, entry: Entry) -> Assignment:
+    recording, cameras = open_recording(entry.files, media, entry.name), None
+    if entry.calibration:
+        from ossa.formats.calibration import read_calibration
+
+        views, sizes = list(entry.files), {view: video.size for view, video in recording.videos.items()}
+        cameras = dict(zip(views, read_calibration(entry.calibration, views, sizes=sizes), strict=True))
+    return assigned(model, recording, entry.labels, frames, cameras)
+
+
+def _tracked(model: Model, frames: range | None, media: Media, entry: Entry) -> Tracked:
+    sightings, fault = [], ""
+    try:
+        for sighting in _assignment(model, frames, media, entry).sightings():
+            sightings.append(sighting)
+    except InputError as problem:
+        if not sightings:
+            raise
+        fault = _kept(problem, len(sightings))
+    return Tracked(
+        Sighting(*(np.array([getattr(s, part.name) for s in sightings]) for part in fields(Sighting))), fault
+    )
+
+
+def _stamp(entry: Entry) -> str:
+    files = [*entry.files.values(), *(NamedFile.parse(path).path for path in entry.calibration)]
+    return f"{file_stamp(*files)} {fingerprint(entry.files, tuple(entry.labels))}"
