@@ -19,6 +19,7 @@ from ossa.files import PathLike, check_writable, replacing
 from ossa.formats.points_rows import COLUMNS, table_rows
 from ossa.labels import Annotation, Labels
 from ossa.training.model import Model
+from ossa.training.stills import locator_of
 
 if TYPE_CHECKING:
     from ossa.measurement.info import InfoSource
@@ -90,6 +91,7 @@ def fit_stills(
         if path is not None:
             check_writable(path, *suffixes)
     model, tally = load_model(source), Tally(len(stills))
+    locator_of(model)  # refuses a model of video
     page = None if report is None else _start_report(model, stills)
     tasks = [still.task() for still in stills.values()]
     if jobs is None:
