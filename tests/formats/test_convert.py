@@ -44,3 +44,14 @@ def test_a_refusal_is_one_line_and_writes_nothing(run, tmp_path_factory, monkeyp
     assert message in printed
     assert sorted(path.name for path in folder.iterdir()) == ["a.csv", "a.png"]
     assert (folder / "a.csv").read_text() == TABLE
+
+
+def test_names_stay_text_in_tables_and_reports(save, run, tmp_path):
+    rows = [f"{n}.png,{name},{{0}}{n},{n * n}" for n in range(4) for name in ("=1+1", "<script>alert(1)</script>")]
+    raters = [save(f"{n}.csv", "file,name,x,y\n" + "\n".join(rows).format(n)) for n in (1, 2)]
+    assert run("compare", *raters, "-o", tmp_path / "out")[0] == 0
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "&lt;script&gt;alert" in page
+    assert "<script>alert" not in page
+    tables = "".join(path.read_text("utf-8") for path in (tmp_path / "out").glob("*.csv"))
+    assert tables.count("=1+1") == tables.count("'=1+1") > 0

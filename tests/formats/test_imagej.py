@@ -1,11 +1,12 @@
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 from formats.made import first_point, png
 from numpy.testing import assert_allclose
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi, roiwrite
 
-from ossa import InputError, read_labels
+from ossa import InputError, InputWarning, read_labels
 
 SQUARE = np.array([[10.0, 10], [30, 10], [30, 30], [10, 30]])
 
@@ -22,6 +23,15 @@ def test_polygons_and_lines_agree_to_the_half_pixel(tmp_path):
     roiwrite(tmp_path / "RoiSet.zip", [roi("a", ROI_TYPE.POLYGON, SQUARE + 0.5), roi("b", ROI_TYPE.POLYLINE, SQUARE)])
     (labels,) = read_labels(tmp_path / "RoiSet.zip")
     assert (labels.file, first_point(labels, "a"), first_point(labels, "b")) == (picture.resolve(), [10, 10], [10, 10])
+
+
+def test_a_photograph_that_imagej_may_show_unturned_is_named(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 3
+    png(tmp_path / "knee.jpg", exif=exif)
+    roiwrite(tmp_path / "knee.roi", roi("a", ROI_TYPE.POLYLINE, SQUARE))
+    with pytest.warns(InputWarning, match=r"EXIF.*knee\.jpg"):
+        read_labels(tmp_path / "knee.roi")
 
 
 def test_a_fitted_spline_is_the_curve_and_not_its_control_points(tmp_path):

@@ -83,6 +83,8 @@ def read_body(
             skipinitialspace=True,
         )
     cells.index += heading.row + 1
+    if _breaks_off(path, heading):
+        problems.add(cells.index[-1:], "the file breaks off in the middle of this row")
     if numbers and cells[numbers[0]].dtype.kind not in "iuf":  # tables pasted together repeat their header
         repeated = cells[numbers[0]].astype(str).str.strip() == heading.cells[numbers[0]]
         cells = cells[~repeated] if heading.cells[numbers[0]] else cells
@@ -147,6 +149,15 @@ def _check_rows(path: Path, width: int) -> None:
         rows = sum(max(block.count(b"\n"), block.count(b"\r")) for block in blocks)
     limits.check(path, rows, limits.ROWS, "rows")
     limits.check(path, rows * width, limits.CELLS, "cells")
+
+
+def _breaks_off(path: Path, heading: Heading) -> bool:
+    """Whether the last row has no line end and lacks cells that the row above has, as when a copy was interrupted."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _TOP_CHARACTERS // 10, 0))
+        *_, above, last = [b"", *file.read().splitlines(keepends=True)]
+    ended, mark = last.endswith((b"\r", b"\n")), heading.delimiter.encode()
+    return not ended and 0 < last.count(mark) < above.count(mark) == len(heading.cells) - 1
 
 
 def _lacking(path: Path, required: Collection[str]) -> str:

@@ -34,7 +34,7 @@ def _opened(path: Path) -> Iterator[tuple[PIL.Image.Image, int]]:
 
 def read_header(path: Path) -> Header:
     with _opened(path) as (image, orientation):
-        return Header(upright_size(*image.size, orientation))
+        return Header(upright_size(*image.size, orientation), turned=orientation in range(2, 9))
 
 
 def read_pages(path: Path, numbers: Sequence[int]) -> Iterator[Image]:

@@ -16,6 +16,7 @@ class Header:
     detector_spacing: tuple[float, float] | None = None  # before any correction: divide this by a known magnification
     aspect: float = 1.0  # a pixel's height over its width, which may be known without a spacing
     rate: float | None = None  # frames a second
+    turned: bool = False  # whether an orientation tag makes the upright picture differ from the stored one
 
     def picture(self, pixels: Image) -> Picture:
         return Picture(pixels, self.spacing, self.scale_source, self.side)

@@ -22,8 +22,9 @@ def read_header(path: Path) -> Header:
         pages = _pages(file, path)
         first = pages[0]
         limits.check_size(path, first.imagewidth, first.imagelength)
-        size = upright_size(first.imagewidth, first.imagelength, first.tags.valueof("Orientation", 1))
-        return Header(size, max(len(pages), _declared(file, path)))
+        orientation = first.tags.valueof("Orientation", 1)
+        size = upright_size(first.imagewidth, first.imagelength, orientation)
+        return Header(size, max(len(pages), _declared(file, path)), turned=orientation in range(2, 9))
 
 
 def read_pages(path: Path, numbers: Sequence[int]) -> Iterator[Image]:

@@ -1,12 +1,15 @@
 """Labels in other programs' formats: a module for each, with `read(file)` and perhaps `write(labels, file)`."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from ossa.errors import InputError
 from ossa.formats import limits
-from ossa.formats.label_files.catalogue import POINTS
+from ossa.formats.images import read_header
+from ossa.formats.label_files.catalogue import POINTS, Format
 from ossa.formats.label_files.holding import held
 from ossa.formats.label_files.recognising import format_to_write, recognise
 from ossa.formats.named_file import NamedFile
@@ -28,6 +31,7 @@ def read(file: NamedFile) -> list[Annotation]:
     annotations = found[0] if kind is POINTS else _joined(_checked(found, file))
     if not annotations and kind is not POINTS:
         raise file.error(f"it holds no landmark or outline.{file.left_out()}")
+    _note_turned(annotations, kind, file)
     said = {name: file.options[name] for name in _SAID_OF_ALL if name in file.options}
     if "view" in said and len({annotation.view for annotation in annotations}) > 1:
         raise file.error("it has several views, and ::view= would make them one.")
@@ -41,7 +45,17 @@ def write(labels: Iterable[Annotation], file: NamedFile) -> None:
     if kind is POINTS:
         write_points_table(labels, file.path)
     else:
-        kind.module.write(held(labels, kind, file), file)
+        kept = held(labels, kind, file)
+        kind.module.write(kept, file)
+        _note_turned(kept, kind, file)
+
+
+def _note_turned(annotations: list[Annotation], kind: Format, file: NamedFile) -> None:
+    """Many programs show a photograph as it is stored, and their points then refer to that."""
+    for picture in () if kind.upright else dict.fromkeys(a.file for a in annotations if a.frame is None):
+        with suppress(InputError, OSError):
+            if picture.suffix.lower() in (".jpg", ".jpeg", ".tif", ".tiff") and read_header(picture).turned:
+                file.note("ossa turns these upright by their EXIF; check that the other program does too", picture.name)
 
 
 def _checked(found: list[list[Annotation]], file: NamedFile) -> Iterator[Annotation]:

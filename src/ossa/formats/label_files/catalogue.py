@@ -12,6 +12,7 @@ class Format:
     options: tuple[str, ...] = ()
     holds: tuple[str, ...] = ()  # nothing, if it is only read
     writing_options: tuple[str, ...] = ()
+    upright: bool = False  # whether its points are known to follow a picture's EXIF orientation
 
     @property
     def module(self) -> ModuleType:
@@ -21,7 +22,7 @@ class Format:
 _PIXELS = ("y", "first", "height")
 _PICTURE = ("file", "images")
 _SHAPES = ("point", "contour", "instance")
-POINTS = Format("a points table", "points", holds=("everything",))
+POINTS = Format("a points table", "points", holds=("everything",), upright=True)
 FORMATS = {
     "points": POINTS,
     "deeplabcut": Format(
@@ -38,7 +39,7 @@ FORMATS = {
         ("point", "frame", "view"),
         ("frames", *_PIXELS),
     ),
-    "labelme": Format("LabelMe shapes", "labelme", _PICTURE, _SHAPES),
+    "labelme": Format("LabelMe shapes", "labelme", _PICTURE, _SHAPES, upright=True),
     "imagej": Format("ImageJ ROIs", "imagej", _PICTURE, (*_SHAPES, "frame")),
     "pts": Format(".pts points", "pts", (*_PICTURE, "first", "names"), _SHAPES, ("first",)),
     "bonefinder": Format("BoneFinder points", "bonefinder", (*_PICTURE, "first", "names", "units", "spacing")),
