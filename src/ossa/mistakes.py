@@ -1,16 +1,20 @@
 """Labels that disagree with what a model trained without them finds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from ossa.arrays import Floats
 from ossa.geometry.curves import curve_distance, distances_to, looped
+from ossa.geometry.pose import fit_pose, procrustes
 from ossa.layout import Layout, Piece
 
 FAR = 4.0  # times a piece's usual error, at which a label is suspect
 FAR_LANDMARK = 8.0  # one landmark's error has a much longer tail than a whole contour's mean
+CLEARLY_LIKELIER = 15.0  # in squared Mahalanobis distance
+
+Oddness = Callable[[Floats], float]
 
 
 def errors_of(layout: Layout, found: Floats, labels: Floats) -> Floats:
@@ -24,35 +28,65 @@ def errors_of(layout: Layout, found: Floats, labels: Floats) -> Floats:
 
 
 def suspects(layout: Layout, names: Sequence[str], found: Floats, labels: Floats) -> tuple[str, ...]:
-    """A warning for each example whose labels (n_examples, n_points, 2) lie far from the held-out fit `found`."""
+    """A warning for each example whose labels (n_examples, n_points, 2) lie far from the held-out fit `found`.
+
+    The fit can be the one at fault, so a landmark is doubted only if the fit's place for it also makes a likelier shape.
+    """
     pieces = layout.pieces
     misses = np.array([[_apart(a, a, fit, drawn) for a in pieces] for fit, drawn in zip(found, labels, strict=True)])
-    known = np.isfinite(misses)
-    usual = np.array(
-        [np.quantile(own[seen], 0.7) if seen.any() else 0 for own, seen in zip(misses.T, known.T, strict=True)]
+    usual = np.maximum(np.nanquantile(misses, 0.7, axis=0), max(np.nanmedian(misses), 0.3))
+    doubts = (
+        _doubt(layout, found[k], labels[k], misses[k], usual, np.delete(labels, k, axis=0)) for k in range(len(names))
     )
-    usual = np.maximum(usual, max(np.median(misses[known]), 0.3))
-    warnings = []
-    for name, fit, drawn, miss in zip(names, found, labels, misses, strict=True):
-        ratios = np.nan_to_num(miss / usual)
-        swaps = [
-            f"'{pieces[a].name}' and '{pieces[b].name}'"
-            for a, b in combinations(np.flatnonzero(ratios > FAR), 2)
-            if max(_apart(pieces[a], pieces[b], fit, drawn), _apart(pieces[b], pieces[a], fit, drawn))
-            < 0.35 * min(miss[a], miss[b])
-        ]
-        far = [
-            f"'{piece.name}' by {distance:.1f} px"
-            for piece, distance, ratio in zip(pieces, miss, ratios, strict=True)
-            if ratio > (FAR_LANDMARK if piece.kind == "point" else FAR)
-        ]
-        if swaps:
-            warnings.append(f"{name}: {'; '.join(swaps)} seem to have each other's names.")
-        elif np.median(ratios[ratios > 0] if ratios.any() else 0) > FAR:
-            warnings.append(f"{name}: the labels do not match the picture as the other examples' do.")
-        elif far:
-            warnings.append(f"{name}: a model of the other examples differs on {', '.join(far)}.")
-    return tuple(warnings)
+    return tuple(f"{name}: {doubt}" for name, doubt in zip(names, doubts, strict=True) if doubt)
+
+
+def _doubt(layout: Layout, fit: Floats, drawn: Floats, misses: Floats, usual: Floats, others: Floats) -> str:
+    pieces, ratios = layout.pieces, misses / usual
+    if not (ratios > FAR / 2).any():
+        return ""
+    oddness = _oddness(layout, others, fit)
+
+    def mended(*some: Piece) -> bool:
+        rows, changed = np.concatenate([piece.rows for piece in some]), drawn.copy()
+        changed[rows] = fit[rows]
+        return some[0].kind != "point" or oddness(changed) < oddness(drawn) - CLEARLY_LIKELIER
+
+    def swapped(a: int, b: int) -> bool:
+        crosswise = max(_apart(pieces[a], pieces[b], fit, drawn), _apart(pieces[b], pieces[a], fit, drawn))
+        return crosswise < 0.35 * min(misses[a], misses[b]) and mended(pieces[a], pieces[b])
+
+    pairs = combinations(np.flatnonzero(ratios > FAR / 2).tolist(), 2)
+    if swaps := [f"'{pieces[a].name}' and '{pieces[b].name}'" for a, b in pairs if swapped(a, b)]:
+        return f"{'; '.join(swaps)} seem to have each other's names."
+    if np.nanmedian(ratios) > FAR:
+        return "the labels do not match the picture as the other examples' do."
+    far = [
+        f"'{piece.name}' by {miss:.1f} px"
+        for piece, miss, ratio in zip(pieces, misses, ratios, strict=True)
+        if ratio > (FAR_LANDMARK if piece.kind == "point" else FAR) and mended(piece)
+    ]
+    return f"a model of the other examples differs on {', '.join(far)}." if far else ""
+
+
+def _oddness(layout: Layout, others: Floats, fill: Floats) -> Oddness:
+    """The squared Mahalanobis distance of a shape's pieces' centres, under the `others`."""
+    mean, aligned = procrustes(others)
+    mean = np.where(np.isnan(mean), fit_pose(fill, mean)(fill), mean)
+
+    def bends(points: Floats) -> Floats:
+        return np.concatenate([np.nan_to_num(points - mean)[piece.rows].mean(0) for piece in layout.pieces])
+
+    seen = np.array([bends(points) for points in aligned])
+    covariance = seen.T @ seen / len(seen)
+    covariance += (0.05 + 1 / len(seen)) * np.diag(covariance.diagonal() + covariance.diagonal().mean() + 0.1)
+    precision = np.linalg.inv(covariance)
+
+    def oddness(points: Floats) -> float:
+        bend = bends(fit_pose(mean, points).inverse(points))
+        return float(bend @ precision @ bend)
+
+    return oddness
 
 
 def _apart(a: Piece, b: Piece, fit: Floats, drawn: Floats) -> float:

@@ -112,7 +112,9 @@ def learn_edge_stage(
     sizes = (WINDOW + codes.shape[1], *HIDDEN, codes.shape[1])
     network = learn_network(sizes, draw, practice.amount(STEPS), rng, rate=0.01, decay=0.3)
     spacing = np.median(np.linalg.norm(sites.tangents(frame.mean), axis=1))
-    return EdgeStage(frame, sites_on(contours, int(np.clip(round(ROUGH_SPACING / spacing), 1, 4))), sites, network, prior)
+    return EdgeStage(
+        frame, sites_on(contours, int(np.clip(round(ROUGH_SPACING / spacing), 1, 4))), sites, network, prior
+    )
 
 
 def _scores(outputs: Floats, codes: Floats) -> Floats:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ossa.arrays import Bools, Floats, Image, Ints
+from ossa.cascade.narrowing import Gap, gaps_of, narrowed
 from ossa.geometry.pose import as_complex, as_points
 from ossa.imaging.frame import Frame, extent, frame_around
 from ossa.imaging.sampling import shrunk
@@ -17,6 +18,7 @@ from ossa.shape import ShapeModel
 STRAINS = (0.045, 0.08)  # limits on the standard deviation of each stretch and shear
 FIRST_SHIFT = 0.055  # standard deviations of a first guess's error: in position, as a share of the object's size,
 FIRST_TURN = 0.08  # and in angle and log scale
+NARROWED = 0.25  # the share of trials in which a gap is closed
 USUAL_COUNT = 30  # examples, for which the stages' amounts of practice are set
 
 
@@ -33,6 +35,7 @@ class Trial:
 @dataclass(frozen=True, eq=False)
 class Practice:
     mean: Floats  # (n_points, 2)
+    gaps: list[Gap]
     images: tuple[Image, ...]
     answers: Floats  # (n_examples, n_points, 2), with the shape model's guess where not labelled
     labelled: Bools  # (n_examples, n_points)
@@ -77,7 +80,10 @@ class Practice:
                 matrix = _square(np.c_[strain, centre - strain @ centre]) @ upright
                 matrix = frame.pose(_moved(matrix, answer) + misses[0]).inverse.matrix @ matrix
                 view = cv2.warpAffine(image, matrix, frame.size, borderMode=cv2.BORDER_REPLICATE)
-                yield Trial(example, view, _moved(matrix, answer), _moved(matrix, answer) + misses)
+                seen = before = _moved(matrix, answer)
+                if self.gaps and rng.random() < NARROWED:
+                    view, seen = narrowed(view, seen, self.gaps[rng.integers(len(self.gaps))], rng)
+                yield Trial(example, view, seen, before + rng.random() * (seen - before) + misses)
 
 
 def first_practice(shape: ShapeModel, examples: Sequence[Example], effort: float, rng: np.random.Generator) -> Practice:
@@ -91,6 +97,7 @@ def first_practice(shape: ShapeModel, examples: Sequence[Example], effort: float
     starts = as_points(np.exp(FIRST_TURN * turns) * as_complex(shape.mean) + FIRST_SHIFT * extent(shape.mean) * shifts)
     return Practice(
         shape.mean,
+        gaps_of(shape.layout, shape.mean),
         tuple(example.images[0] for example in examples),
         answers,
         np.isfinite(labels[..., 0]),

@@ -89,7 +89,7 @@ def reasons(signs: Signs, limits: Signs, worst: str) -> list[str]:
     if "beyond" in past:
         found.append("cut off by the edge of the picture")
     if "unlike" in past:
-        found.append("does not look like the examples: it may be another body part or view")
+        found.append("does not look like the examples: it may be another body part, view or stage of disease")
     elif "unlike_in_part" in past:
         found.append(f"does not look like the examples near '{worst}'")
     if "oddness" in past:
