@@ -8,6 +8,7 @@ BENCH is the folder that holds peers.py and gait.py, with the data in ../data. T
 import argparse
 import csv
 import json
+import os
 import platform
 import subprocess
 import sys
@@ -220,6 +221,7 @@ def main() -> None:
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
 
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     machine = f"{psutil.cpu_count()} cores, {platform.machine()}, {platform.system()}"
     print(f"ossa {ossa.__version__}, Python {platform.python_version()}, {machine}, {time.strftime('%Y-%m-%d')}.\n")
     print("| Work | ossa | Against | Its cost | Result | Target | |\n|---|---|---|---|---|---|---|", flush=True)

@@ -19,6 +19,7 @@ from itertools import islice
 from typing import IO, Any, cast
 
 from ossa.batch.tasks import Failure, Task, Work, attempt
+from ossa.collector import collect_seldom
 from ossa.errors import InputWarning
 
 THREAD_LIMITS = (
@@ -129,6 +130,7 @@ def on_workers(work: Work, tasks: Sequence[Task], jobs: int) -> Generator[tuple[
 
 def serve() -> None:
     """A worker's life: read the work, then answer tasks until the pipe closes."""
+    collect_seldom()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
 

@@ -10,6 +10,7 @@ import typer
 
 from ossa.cli import commands
 from ossa.cli.console import say
+from ossa.collector import collect_seldom
 from ossa.errors import InputError, InputWarning
 from ossa.version import __version__
 
@@ -34,6 +35,8 @@ def _ossa(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        collect_seldom()
     try:
         with warnings.catch_warnings(action="default", category=InputWarning):
             warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")

@@ -129,7 +129,7 @@ def overlay_jpeg(
 def _letter(image: PillowImage.Image, above: Floats, text: str, size: int) -> None:
     """White on black, below the point `above` and within the image."""
     pen, width = ImageDraw.Draw(image), font(size).getlength(text) + 8
-    x, y = np.clip(above + np.array([-width / 2, size / 2]), 0, [image.width - width, image.height - 1.3 * size])
+    x, y = np.clip(above + np.array([-width / 2, size]), 0, [image.width - width, image.height - 1.3 * size])
     pen.rounded_rectangle((x, y, x + width, y + 1.3 * size), 4, "black")
     pen.text((x + 4, y + 1), text, WHITE, font(size))
 

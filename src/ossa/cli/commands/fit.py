@@ -31,7 +31,11 @@ def fit(
 
     with progress_bars():
         stills = gather_stills(images, {}, info)
-        tally = fit_stills(model, stills, output, report=report, jobs=jobs, scheduler=scheduler)
+        try:
+            tally = fit_stills(model, stills, output, report=report, jobs=jobs, scheduler=scheduler)
+        except KeyboardInterrupt:
+            say("Interrupted. The same command resumes.")
+            raise
     missed = len(tally.failures) + len(tally.empty)
     say(
         f"Outlined {tally.objects} in {tally.pictures - missed} of {tally.pictures} pictures, "
