@@ -1,35 +1,7 @@
-"""The multi-view active appearance model."""
+"""The active appearance model of any number of views (Cootes, Edwards and Taylor 2001)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from ossa.aam.fitter import Aam
+from ossa.aam.learning import aam_teacher, learn_aam
+from ossa.aam.settings import PRESETS, AamSettings
 
-from ossa.arrays import Floats, Image
-from ossa.model import Example, Fit, View
-from ossa.shape import ShapeSettings
-
-
-@dataclass(frozen=True)
-class AamSettings(ShapeSettings):
-    pass
-
-
-PRESETS: dict[str, AamSettings] = {}
-
-
-@dataclass(frozen=True, eq=False)
-class Aam:
-    views: tuple[View, ...]
-
-    def refine(
-        self,
-        images: Sequence[Image],
-        start: Sequence[Floats],
-        *,
-        pins: Sequence[Floats] | None = None,
-        near: bool = False,
-    ) -> Fit:
-        raise NotImplementedError
-
-
-def learn_aam(views: tuple[View, ...], examples: Sequence[Example], settings: AamSettings) -> Aam:
-    raise NotImplementedError
+__all__ = ["PRESETS", "Aam", "AamSettings", "aam_teacher", "learn_aam"]

@@ -77,7 +77,7 @@ class Patches:
         unaided = points
         if self.rig is not None and len(self.views) > 1:
             unaided = self._belief(points, best.evidence, None).points()
-        found = tuple(_untangled(view, points[r], pinned[r]) for view, r in zip(self.views, self.rows, strict=True))
+        found = tuple(untangled(view, points[r], pinned[r]) for view, r in zip(self.views, self.rows, strict=True))
         return JointFit(found, tuple(np.sqrt(variances[rows]) for rows in self.rows), _cost(best), unaided)
 
     def descend(self, images: Sequence[Image], points: Floats, first: int, pins: Floats) -> Iterator[Descent]:
@@ -124,6 +124,6 @@ def _cost(descent: Descent) -> float:
     return float(np.exp(descent.mismatch.mean() + min(weights @ weights / (8 * SAMPLES * len(descent.mismatch)), 5)))
 
 
-def _untangled(view: View, points: Floats, pins: Floats) -> Floats:
+def untangled(view: View, points: Floats, pins: Floats) -> Floats:
     branched = any(piece.trunk for piece in view.shape.layout.pieces)
     return np.where(np.isnan(pins), view.shape.untangled(points), pins) if branched else points

@@ -46,7 +46,7 @@ class PatchTeacher:
         self._rows = view_rows([view.shape.layout.size for view in views])
         self._labels = np.array([np.concatenate(example.points) for example in examples])
         self._radii = object_radii(views, examples)
-        self._sites = tuple(map(_sites, views, self._radii))
+        self._sites = tuple(map(sites_of, views, self._radii))
         self._rig = None
         if settings.cross_view:
             self._rig = Rig(learn_pairs([view.shape.layout for view in views], self._labels, min(self._radii)))
@@ -155,7 +155,7 @@ def point_errors(views: Sequence[View], found: Floats, labels: Floats) -> Floats
     return np.hstack([errors_of(v.shape.layout, found[:, r], labels[:, r]) for v, r in zip(views, rows, strict=True)])
 
 
-def _sites(view: View, size: float) -> Ints:
+def sites_of(view: View, size: float) -> Ints:
     """Every landmark, and points of each contour about a quarter of the object's radius apart."""
     sites = []
     for piece in view.shape.layout.pieces:

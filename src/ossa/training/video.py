@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ossa.aam import AamSettings, aam_teacher
 from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
@@ -30,11 +31,14 @@ def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
     lesson = video_lesson(vouched_for(labels), media, settings)
 
     def afresh(examples: Sequence[Example]) -> Fitter:
-        return METHODS[recipe.method].learn(lesson.views(examples, settings), examples, settings)
+        effort = settings if len(examples) == len(lesson.examples) else settings.for_checking()
+        return METHODS[recipe.method].learn(lesson.views(examples, settings), examples, effort)
 
     learn: Callable[[Sequence[Example]], Fitter] = afresh
     folds = 5
-    if isinstance(settings, PatchSettings):  # its folds share their patches, so more of them cost little
+    if isinstance(settings, AamSettings):
+        learn = aam_teacher(lesson.views(lesson.examples, settings), lesson.examples, settings)
+    elif isinstance(settings, PatchSettings):  # its folds share their patches, so more of them cost little
         learn, folds = PatchTeacher(lesson.views(lesson.examples, settings), lesson.examples, settings), 12
     fitter = learn(lesson.examples)
     cross_view = getattr(settings, "cross_view", True)
@@ -61,9 +65,7 @@ def labelled_recordings(labels: Labels, media: Media) -> list[tuple[Recording, L
         if annotation.frame is not None:
             groups[annotation.recording, annotation.file if len(labels.views) == 1 else None].append(annotation)
         elif len(labels.views) > 1:
-            raise InputError(
-                f"{annotation.where} has no frame, which is what ties several views together."
-            )
+            raise InputError(f"{annotation.where} has no frame, which is what ties several views together.")
     recordings = []
     for (name, _), group in groups.items():
         files: dict[str, Path] = {}
