@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ossa.aam.texture import Scene, Warp
+from ossa.aam.texture import Mesh, Scene
 from ossa.arrays import Floats
 from ossa.geometry.pose import Pose, fit_pose, radius
 from ossa.patches.epipolar import view_rows
@@ -27,7 +27,7 @@ class State:
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    warps: tuple[Warp, ...]  # one per view
+    warps: tuple[Mesh, ...]  # one per view
     shape: Floats  # (n_points, 2) the mean of all views, each in its own reference frame
     shape_modes: Floats  # (n_modes, n_points, 2) per standard deviation
     texture: Floats  # (n_samples,)
@@ -96,7 +96,7 @@ class Appearance:
 
 
 def learn_appearance(
-    warps: tuple[Warp, ...], shapes: Floats, textures: Floats, keep: float
+    warps: tuple[Mesh, ...], shapes: Floats, textures: Floats, keep: float
 ) -> tuple[Appearance, Floats]:
     """The model without its update, and each example's parameters, from aligned shapes and their textures."""
     # Each view gets the same variance of shape, so that the one in which the object is larger does not dominate.

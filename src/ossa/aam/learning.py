@@ -10,7 +10,7 @@ from ossa.aam.appearance import Appearance, State, learn_appearance
 from ossa.aam.background import Background, learn_background
 from ossa.aam.fitter import Aam, ViewGroup
 from ossa.aam.settings import AamSettings
-from ossa.aam.texture import Scene, Warp, mesh_warp
+from ossa.aam.texture import Mesh, Scene, mesh_warp
 from ossa.arrays import Floats, Image
 from ossa.geometry.pose import fit_pose
 from ossa.model import Example, View
@@ -65,7 +65,7 @@ def aam_teacher(
 
 def _warps(
     view: View, size: float, images: Sequence[Image], points: Floats, settings: AamSettings, filmed: bool
-) -> list[Warp]:
+) -> list[Mesh]:
     """One view's warp at each level, coarse to fine."""
     mean, sites = view.shape.mean, sites_of(view, size)
     steps = max(size / FINEST_SAMPLES_PER_RADIUS, 1.0) * 2.0 ** np.arange(settings.levels)[::-1]

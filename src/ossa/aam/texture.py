@@ -16,7 +16,7 @@ RING = 16  # helper points around the mesh, since a few landmarks enclose little
 
 
 @dataclass(frozen=True, eq=False)
-class Warp:
+class Mesh:
     """Each sample lies at a weighted mean of three points, plus an offset that turns and scales with the object."""
 
     mean: Floats  # (n_points, 2) the reference shape
@@ -45,7 +45,7 @@ class Warp:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    warp: Warp
+    warp: Mesh
     from_picture: Pose
     pixels: Image
 
@@ -57,7 +57,7 @@ class Scene:
         return values / (np.linalg.norm(values) + 1e-12)
 
 
-def mesh_warp(mean: Floats, sites: Ints, step: float, margin: float) -> Warp:
+def mesh_warp(mean: Floats, sites: Ints, step: float, margin: float) -> Mesh:
     """A piecewise affine warp over the `sites`, and over a ring of helper points `margin` beyond the outermost."""
     angles = np.linspace(0, 2 * np.pi, RING, endpoint=False)
     outwards = np.c_[np.cos(angles), np.sin(angles)]
@@ -70,4 +70,4 @@ def mesh_warp(mean: Floats, sites: Ints, step: float, margin: float) -> Warp:
     affine, vertices = mesh.transform[triangles], mesh.simplices[triangles]
     weights = np.einsum("nij,nj->ni", affine[:, :2], grid - affine[:, 2])
     weights = np.c_[weights, 1 - weights.sum(1)]
-    return Warp(mean, step, owners[vertices], weights, np.einsum("nk,nkd->nd", weights, offsets[vertices]))
+    return Mesh(mean, step, owners[vertices], weights, np.einsum("nk,nkd->nd", weights, offsets[vertices]))
