@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 import ossa
 from ossa.formats import read_labels, write_labels
 from ossa.labels import Annotation
@@ -14,7 +16,7 @@ from ossa.report.review import doubt
 from ossa.training.model import Model
 from ossa.web.documents import usable
 from ossa.web.jobs import Job, Outcome
-from ossa.web.label_set import LabelSet
+from ossa.web.label_set import LabelSet, Sheet
 from ossa.web.material import Material
 
 Pins: TypeAlias = dict[tuple[str, int], tuple[float, float]]
@@ -46,6 +48,7 @@ class Assistant(ABC):
         self.labels, self.method = labels, method
         self.model_file, self.results_file = folder / "model.ossa", folder / "results.csv"
         self.model: Model | None = None
+        self.learned: set[str] = set()  # the revisions of the sheets that the model has seen
         self.proposals: dict[int, Proposal] = {}
         self.ran = False  # whether every picture has its proposal
 
@@ -53,6 +56,8 @@ class Assistant(ABC):
         """Take up the work of an earlier sitting."""
         if self.model_file.exists():
             self.model = ossa.load_model(self.model_file)
+            if self.labels.path.exists() and self.labels.path.stat().st_mtime < self.model_file.stat().st_mtime:
+                self.learned = {sheet.revision for sheet in self.labels.sheets.values()}
             if self.results_file.exists():
                 self.proposals, self.ran = self._proposals(read_labels(self.results_file)), True
         self.look_ahead()
@@ -60,11 +65,16 @@ class Assistant(ABC):
 
     def train(self) -> Outcome:
         sheets = sorted((s for s in self.labels.sheets.values() if s.examples), key=lambda sheet: not sheet.handled)
-        sheets = sheets[: max(ENOUGH_EXAMPLES, sum(sheet.handled for sheet in sheets))]
-        model = ossa.train([sheet.examples for sheet in sheets], method=self.method)
+        chosen = sheets[: max(ENOUGH_EXAMPLES, sum(sheet.handled for sheet in sheets))]
+        model = ossa.train(self.examples(chosen), method=self.method)
         self.adopt(model)
+        self.learned = {sheet.revision for sheet in sheets}
         warnings = tuple(f"Check {warning}" for warning in model.warnings)
-        return Outcome(f"Learned from {len(model.examples)} examples.", warnings)
+        return Outcome(f"Learned from {len(chosen)} {self.material.noun}.", warnings)
+
+    def examples(self, sheets: Iterable[Sheet]) -> list[Annotation]:
+        annotations = (annotation for sheet in sheets for annotation in sheet.examples)
+        return [usable(_within(each, self.material.media.header(each.file).size)) for each in annotations]
 
     def adopt(self, model: Model) -> None:
         """Use this model from now on. The last one's results go with it, so that the two are never mixed."""
@@ -85,9 +95,9 @@ class Assistant(ABC):
         proposals = dict(self.proposals)
         return sorted(proposals, key=lambda index: (not proposals[index].flagged, -proposals[index].error, index))
 
-    def summary(self, noun: str) -> str:
+    def summary(self) -> str:
         flagged = sum(found.flagged for index, found in self.proposals.items() if index not in self.labels.sheets)
-        return f"Ran on {len(self.material):,} {noun}, and flagged {flagged or 'none'}."
+        return f"Ran on {len(self.material):,} {self.material.noun}, and flagged {flagged or 'none'}."
 
     def refitted(self, index: int, annotations: Sequence[Annotation]) -> Mapping[Path, Annotation]:
         """By file, one object's views fitted again around the points that a person has placed or accepted."""
@@ -112,7 +122,7 @@ class Assistant(ABC):
 
     @abstractmethod
     def order(self, *, blind: bool) -> Iterable[int]:
-        """The pictures, those that most need a person first. Any may come twice. If `blind`, the model has no say."""
+        """The pictures known to need a person, the neediest first. If `blind`, the model has no say."""
 
     def after_correction(self, index: int) -> Job | None:
         """Any work that a newly corrected picture calls for."""
@@ -136,6 +146,18 @@ def pins_of(annotation: Annotation) -> Pins:
         for index, (x, y) in enumerate(shape.points.tolist())
         if shape.origin != "model" or (shape.by_hand is not None and shape.by_hand[index])
     }
+
+
+def _within(annotation: Annotation, size: tuple[int, int]) -> Annotation:
+    """An accepted proposal may run off its picture, where there is nothing to learn from."""
+    shapes = []
+    for shape in annotation.shapes:
+        inside = ((shape.points >= -0.5) & (shape.points <= np.subtract(size, 0.5))).all(axis=1)
+        if inside.all() or shape.origin != "accepted":
+            shapes.append(shape)
+        elif inside.any():
+            shapes.append(replace(shape, points=shape.points[inside], error90=None, by_hand=None))
+    return replace(annotation, shapes=tuple(shapes))
 
 
 def _as_proposed(annotation: Annotation) -> Annotation:

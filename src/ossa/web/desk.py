@@ -54,24 +54,26 @@ class Desk:
         states, errors = self.states(), [0.0] * len(self.material)
         for index, proposal in self.proposals.items():
             errors[index] = round(proposal.error, 5)
-        model = None if self.blind else self.assistant.model
+        examples = [sheet for sheet in self.labels.sheets.values() if sheet.examples]
         return {
             "states": states,
             "errors": errors,
             "tally": dict.fromkeys(STATES, 0) | Counter(states),
-            "examples": sum(bool(sheet.examples) for sheet in self.labels.sheets.values()),
+            "examples": len(examples),
             "fewest": FEWEST_EXAMPLES,
-            "model": model and {"examples": len({name.partition(", instance")[0] for name in model.examples})},
+            "unlearned": sum(sheet.revision not in self.assistant.learned for sheet in examples),
+            "trained": self.assistant.model is not None and not self.blind,
             "ran": self.ran,
             "job": progress and asdict(progress),
             "finished": len(outcomes),
             "outcomes": [{"name": name, **asdict(outcome)} for name, outcome in outcomes[-5:]],
         }
 
-    def upcoming(self, skip: Iterable[int]) -> int | None:
+    def upcoming(self, skip: Iterable[int], start: int) -> int | None:
         """The picture that most needs a person. Those that were left half done come last."""
         states, skipped = self.states(), set(skip)
-        order = self.assistant.order(blind=self.blind)
+        in_turn = ((start + step) % len(states) for step in range(len(states)))
+        order = chain(self.assistant.order(blind=self.blind), in_turn)
         untouched = (index for index in order if states[index] not in ("started", "done"))
         started = (index for index, state in enumerate(states) if state == "started")
         return next((index for index in chain(untouched, started) if index not in skipped), None)

@@ -56,10 +56,10 @@ def _summary(desk: Desk, states: Counter[str]) -> str:
         "drawn or accepted": states["done"],
         "started but not finished": states["started"],
         "by the model and unchecked": unchecked,
-        "left out, with no result": len(desk.material) - states["done"] - states["started"] - unchecked,
+        "left out as unlabelled": len(desk.material) - states["done"] - states["started"] - unchecked,
     }
     parts = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
-    return f"Of {len(desk.material):,} {'frames' if isinstance(desk.material, Frames) else 'pictures'}: {parts}."
+    return f"Of {len(desk.material):,} {desk.material.noun}: {parts}."
 
 
 def _write_stills_report(results: Labels, material: Stills, summary: str, path: Path) -> None:

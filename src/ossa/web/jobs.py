@@ -60,7 +60,10 @@ class Jobs:
 
     def _work(self) -> None:
         while job := self._next():
-            self.outcomes.append((job.name, self._outcome(job)))
+            try:
+                self.outcomes.append((job.name, self._outcome(job)))
+            except _Stopped:
+                self.outcomes.append(("stop", Outcome(f"{job.task} was stopped.")))
 
     def _next(self) -> Job | None:
         with self._lock:
@@ -77,8 +80,6 @@ class Jobs:
         try:
             with listening(listen):
                 return job.work()
-        except _Stopped:
-            return Outcome(f"{job.task} was stopped.", failed=True)
         except (InputError, OSError) as problem:
             return Outcome(str(problem), failed=True)
         except Exception as problem:

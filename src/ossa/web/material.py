@@ -20,6 +20,7 @@ PICTURES_KEPT = 6
 
 
 class _Material(ABC):
+    noun: str
     views: tuple[str, ...]
 
     def __init__(self, files: list[Path], info_file: Path | None) -> None:
@@ -46,7 +47,7 @@ class _Material(ABC):
 
 
 class Stills(_Material):
-    views = ("",)
+    noun, views = "pictures", ("",)
 
     def __init__(self, folder: Path, info_file: Path | None = None) -> None:
         super().__init__(list_pictures(folder), info_file)
@@ -88,6 +89,8 @@ class Stills(_Material):
 
 
 class Frames(_Material):
+    noun = "frames"
+
     def __init__(self, videos: Mapping[str, Path], info_file: Path | None = None) -> None:
         super().__init__(list(videos.values()), info_file)
         self.views = tuple(videos)

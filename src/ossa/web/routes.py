@@ -126,8 +126,8 @@ def read_status(desk: TheDesk) -> dict[str, Any]:
 
 
 @api.post("/next")
-def upcoming(desk: TheDesk, skip: Annotated[list[int], Body(embed=True)]) -> int | None:
-    return desk.upcoming(skip)
+def upcoming(desk: TheDesk, skip: Annotated[list[int], Body()], start: Annotated[int, Body()]) -> int | None:
+    return desk.upcoming(skip, start)
 
 
 @api.get("/items/{index}")

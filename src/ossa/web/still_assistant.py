@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from ossa.api.fit import fit_stills
@@ -52,7 +51,7 @@ class StillAssistant(Assistant):
         results += [Annotation(file, (), flag=NOTHING) for file in tally.empty]
         results += [Annotation(Path(failure.name), (), flag=failure.reason) for failure in tally.failures]
         self.keep(results)
-        return Outcome(self.summary("pictures"))
+        return Outcome(self.summary())
 
     def look_ahead(self) -> None:
         if self.model is None or self.ran:
@@ -66,7 +65,7 @@ class StillAssistant(Assistant):
                     self.propose(index)
 
     def order(self, *, blind: bool) -> Iterable[int]:
-        return chain(() if blind else self.by_doubt(), range(len(self.material)))
+        return () if blind else self.by_doubt()
 
     def _refit(self, model: Model, index: int, annotations: Sequence[Annotation]) -> Iterable[Annotation]:
         picture = self.material.picture(index, 0)

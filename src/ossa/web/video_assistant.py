@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 import ossa
@@ -39,7 +38,7 @@ class VideoAssistant(Assistant):
 
     def run(self, model: Model) -> Outcome:
         self._track(model, range(len(self.material)))
-        return Outcome(self.summary("frames"))
+        return Outcome(self.summary())
 
     def after_correction(self, index: int) -> Job | None:
         if not self.ran:
@@ -62,7 +61,7 @@ class VideoAssistant(Assistant):
         return range(first, last + 1)
 
     def _track(self, model: Model, frames: range) -> None:
-        anchors = [sheet.examples for sheet in self.labels.sheets.values()]
+        anchors = self.examples(self.labels.sheets.values())
         videos = self.material.recording.files
         self.keep(ossa.track(model, videos, labels=anchors, frames=frames, calibration=self._calibration))
         self.look_ahead()
@@ -70,14 +69,14 @@ class VideoAssistant(Assistant):
     def look_ahead(self) -> None:
         if self.ran:
             results = ossa.Labels(a for _, found in sorted(self.proposals.items()) for a in found.annotations)
-            labelled = [annotation for sheet in self.labels.sheets.values() for annotation in sheet.examples]
+            labelled = self.examples(self.labels.sheets.values())
             self._doubtful = [each.frame for each in ossa.suggest(results, count=SUGGESTIONS, labels=labelled)]
         else:
             self._spanning = [each.frame for each in ossa.suggest(self.material.recording.files, count=SUGGESTIONS)]
 
     def order(self, *, blind: bool) -> Iterable[int]:
         doubtful = [*self._doubtful, *self.by_doubt()] if self.ran and not blind else []
-        return chain(doubtful, self._spanning, range(len(self.material)))
+        return [*doubtful, *self._spanning]
 
     def _refit(self, model: Model, index: int, annotations: Sequence[Annotation]) -> Iterable[Annotation]:
         views = list(enumerate(self.material.views))

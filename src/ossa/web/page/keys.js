@@ -61,7 +61,9 @@ function bindings(viewers) {
 function nameOf({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   const symbol = key.length === 1 && key.toUpperCase() === key.toLowerCase(); // Shift is part of typing it
   const name = ARROWS[key] ?? (key.length === 1 ? key.toUpperCase() : key);
-  return [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && !symbol && "Shift", name].filter(Boolean).join("+");
+  return [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && !symbol && "Shift", name]
+    .filter(Boolean)
+    .join("+");
 }
 
 function listing([title, rows]) {
@@ -81,7 +83,9 @@ export function listenToKeys(viewers) {
     const key = nameOf(event);
     const presses = event.target.matches("button") && ["Enter", "Space"].includes(key);
     if (presses || event.target.matches("input, select") || document.querySelector("dialog[open]")) return;
-    const action = Object.values(groups).flat().find(([keys]) => keys.includes(key))?.[2];
+    const action = Object.values(groups)
+      .flat()
+      .find(([keys]) => keys.includes(key))?.[2];
     if (!action || !state.sheet) return;
     event.preventDefault();
     if (!state.dragging && (!event.repeat || REPEATING.test(key))) action(key);

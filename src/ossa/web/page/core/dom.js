@@ -22,13 +22,13 @@ export function choice(choices, value, properties) {
   return element("select", properties, ...options);
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
 let fading;
+
+export const hush = () => (byId("toast").hidden = true);
 
 /** Say something that needs no answer, for as long as it takes to read. */
 export function notify(message) {
   Object.assign(byId("toast"), { textContent: message, hidden: false });
   clearTimeout(fading);
-  fading = setTimeout(() => (byId("toast").hidden = true), 2500 + 50 * message.length);
+  fading = setTimeout(hush, 2500 + 50 * message.length);
 }

@@ -3,7 +3,7 @@
 import { state } from "./state.js";
 
 /** A refusal or failure, with a message meant for the user. */
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(message, status) {
     super(message);
     this.status = status;

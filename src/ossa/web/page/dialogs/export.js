@@ -1,6 +1,6 @@
 // Offers the exported files.
 
-import { byId, element } from "../core/dom.js";
+import { byId, element, hush } from "../core/dom.js";
 import { address, ask } from "../core/server.js";
 
 const ABOUT = {
@@ -24,5 +24,6 @@ export async function showExport(summary) {
   byId("export-summary").textContent = summary;
   byId("export-files").replaceChildren(...links);
   byId("export-folder").textContent = folder;
+  hush();
   byId("export-dialog").showModal();
 }

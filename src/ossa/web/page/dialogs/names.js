@@ -8,7 +8,11 @@ import { advance, putPenDown } from "../edit/drawing.js";
 import { flush } from "../edit/saver.js";
 import { trunkName } from "../edit/shapes.js";
 
-const KINDS = [["point", "Point"], ["open", "Open outline"], ["closed", "Closed outline"]];
+const KINDS = [
+  ["point", "Point"],
+  ["open", "Open outline"],
+  ["closed", "Closed outline"],
+];
 const JOINING_WORDS = { angle: ["from", "→", "to", "→"], distance: ["between", "and"] };
 
 // While they are edited, a branch and a measure refer to the rows themselves, so they follow a change of name.
@@ -70,7 +74,12 @@ function measureRow(measure) {
     measures = measures.filter((other) => other !== measure);
     render();
   };
-  const input = element("input", { value: measure.name, placeholder: `Name of the ${measure.kind}`, required: true, oninput });
+  const input = element("input", {
+    value: measure.name,
+    placeholder: `Name of the ${measure.kind}`,
+    required: true,
+    oninput,
+  });
   return element("div", { className: "fields" }, input, ...ends, iconButton("bin", "Remove", remove));
 }
 

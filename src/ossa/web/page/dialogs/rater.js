@@ -18,7 +18,7 @@ export function setUpRaterDialog() {
   const dialog = byId("rater-dialog");
   const { rater, repeat, blind } = dialog.querySelector("form").elements;
   const { who } = state;
-  const parts = [who.rater || "Add your name", who.repeat > 1 && `repeat ${who.repeat}`, who.blind && "blind"];
+  const parts = [who.rater || "Rater", who.repeat > 1 && `repeat ${who.repeat}`, who.blind && "blind"];
   byId("rater").textContent = parts.filter(Boolean).join(" · ");
   byId("rater").onclick = () => {
     rater.value = who.rater;

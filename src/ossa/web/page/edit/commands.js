@@ -118,7 +118,9 @@ export function accept() {
     if (!entry) continue;
     changed({ instance });
     choose(entry);
-    notify(`“${entry.name}” is still missing. Draw it, or press H if it cannot be seen.`);
+    const begun = sheet.objects.some((object) => object.instance === instance && object.shapes.length);
+    const missing = `“${entry.name}” is still missing. Draw it, or press H if it cannot be seen.`;
+    notify(begun ? missing : "Nothing is drawn yet. Press S to skip, or X if there is nothing here to draw.");
     return false;
   }
   const points = sheet.objects.flatMap((object) => object.shapes.flatMap((shape) => shape.points));

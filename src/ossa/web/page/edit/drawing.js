@@ -18,7 +18,10 @@ const canDraw = (entry, view) => isMissing(objectIn(view), entry) || canFork(obj
 /** All the names, beginning with the chosen one. */
 function namesFromHere() {
   const { names } = state.project;
-  const here = Math.max(0, names.findIndex((entry) => entry.name === state.name));
+  const here = Math.max(
+    0,
+    names.findIndex((entry) => entry.name === state.name),
+  );
   return [...names.slice(here), ...names.slice(0, here)];
 }
 

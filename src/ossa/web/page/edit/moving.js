@@ -17,7 +17,7 @@ export class Move {
     this.object = this.sheet.find(address);
     const shape = this.sheet.shape(address);
     this.points = joinedPoints(this.object, shape, shape.points[address.index]);
-    this.follows = !alone && state.status.model !== null && this.object.shapes.some(isProposed);
+    this.follows = !alone && state.status.trained && this.object.shapes.some(isProposed);
     this.refit = coalesced(() => this.#refit());
     this.sheet.begin();
   }
@@ -49,7 +49,9 @@ export class Move {
     // Only the very points that were sent are updated, so an edit or an undo made meanwhile stands.
     sent.forEach((shapes, o) =>
       shapes.forEach((points, s) =>
-        points.forEach((point, p) => point.origin === "model" && Object.assign(point, fitted[o].shapes[s].points[p])),
+        points.forEach((point, p) => {
+          if (point.origin === "model") Object.assign(point, fitted[o].shapes[s].points[p], { origin: "model" });
+        }),
       ),
     );
     changed();

@@ -1,6 +1,6 @@
 // Opening pictures and frames: by hand, in the order that helps most, or played as video.
 
-import { notify } from "../core/dom.js";
+import { hush, notify } from "../core/dom.js";
 import { clamp } from "../core/geometry.js";
 import { ask, coalesced } from "../core/server.js";
 import { changed, noun, state } from "../core/state.js";
@@ -35,6 +35,7 @@ const openWanted = coalesced(async () => {
   const old = state.sheet;
   if (old?.index === index && !problem && (sheet === old || state.dragging || isUnsaved(old))) return;
   if (old) putPenDown();
+  if (old?.index !== index) hush();
   if (old?.canUndo) visited.set(old.index, old);
   changed({ sheet, films, problem, instance: 0, name: null, selected: null, hovered: null, readings: [], guides: [] });
   advance();
@@ -59,11 +60,11 @@ export const step = (by) => open(wanted + by);
 export const reopen = () => open(wanted);
 
 /** The picture that most needs a person, or null. */
-const neediest = (skip = []) => ask("POST", "next", { skip });
+const neediest = (skip = []) => ask("POST", "next", { skip, start: wanted });
 
 const upcoming = () => neediest([...skipped, state.sheet.index]);
 
-export async function openNext() {
+async function openNext() {
   await flush();
   const next = await upcoming();
   if (next === null) {

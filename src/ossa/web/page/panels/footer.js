@@ -10,7 +10,8 @@ const hasProposal = () => state.sheet.objects.some((object) => object.shapes.som
 
 function drawingHint(shape) {
   if (trunkName(shape)) return `Click along the branch, then on “${trunkName(shape)}” where it rejoins.`;
-  const ending = shape.kind === "closed" ? "Click the first point to close it." : "Double-click or press Enter at its end.";
+  const ending =
+    shape.kind === "closed" ? "Click the first point to close it." : "Double-click or press Enter at its end.";
   return `Keep clicking along “${shape.name}”. ${ending}`;
 }
 
@@ -28,7 +29,7 @@ function hint() {
   if (state.pen) return drawingHint(state.sheet.shape(state.pen));
   const { view } = inHand();
   if (nextIn(view)) return startingHint(nextIn(view), view);
-  if (hasProposal()) return "Accept the proposal if it is right. If not, drag a point to where it belongs.";
+  if (hasProposal()) return "Accept the proposal if it is right. If not, drag part of it to where it belongs.";
   return "Drag a point to move it, or click on a line to add one.";
 }
 

@@ -16,7 +16,15 @@ const update = coalesced(async () => {
 });
 
 function entry({ view, name, value, unit, flag }) {
-  const label = [state.project.views[view], name.replace(/_min$/, ", narrowest").replace(/_mean$/, ", mean").replaceAll("_", " ")].filter(Boolean).join(" · ");
+  const label = [
+    state.project.views[view],
+    name
+      .replace(/_min$/, ", narrowest")
+      .replace(/_mean$/, ", mean")
+      .replaceAll("_", " "),
+  ]
+    .filter(Boolean)
+    .join(" · ");
   const text = value === null ? "–" : unit === "deg" ? `${value.toFixed(1)}°` : `${value.toFixed(2)} ${unit}`;
   return [
     element("dt", { textContent: label, title: name }),
@@ -30,7 +38,9 @@ export function setUpMeasurements() {
     () => state.readings.filter((reading) => reading.instance === state.instance && !isMinor(reading)),
     (readings) => {
       byId("measurements").hidden = !readings.length;
-      byId("measurements").querySelector("dl").replaceChildren(...readings.flatMap(entry));
+      byId("measurements")
+        .querySelector("dl")
+        .replaceChildren(...readings.flatMap(entry));
     },
   );
 }

@@ -4,7 +4,11 @@ import { byId, choice, element, iconButton } from "../core/dom.js";
 import { state, watch } from "../core/state.js";
 import { addInstance, chooseInstance, instanceCount, reject, setSide } from "../edit/commands.js";
 
-const SIDES = [["", "Side unknown"], ["left", "Subject's left"], ["right", "Subject's right"]];
+const SIDES = [
+  ["", "Side unknown"],
+  ["left", "Subject's left"],
+  ["right", "Subject's right"],
+];
 
 function row(side, instance) {
   const onThis = (action) => (event) => {
@@ -29,7 +33,11 @@ function reasons() {
 
 export function setUpObjectList() {
   byId("add-object").onclick = addInstance;
-  const sides = () => Array.from({ length: instanceCount() }, (_, instance) => state.sheet.find({ view: 0, instance })?.side ?? "");
-  watch(() => [sides(), state.instance], ([all]) => byId("object-list").replaceChildren(...all.map(row)));
+  const sides = () =>
+    Array.from({ length: instanceCount() }, (_, instance) => state.sheet.find({ view: 0, instance })?.side ?? "");
+  watch(
+    () => [sides(), state.instance],
+    ([all]) => byId("object-list").replaceChildren(...all.map(row)),
+  );
   watch(reasons, (text) => Object.assign(byId("flag"), { textContent: text, hidden: !text }));
 }

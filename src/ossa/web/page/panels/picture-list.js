@@ -21,7 +21,13 @@ function row([index, standing, current], position) {
   const title = state.project.titles[index];
   return element(
     "button",
-    { className: "row", title, ariaCurrent: current, style: { top: `${position * ROW}px` }, onclick: () => open(index) },
+    {
+      className: "row",
+      title,
+      ariaCurrent: current,
+      style: { top: `${position * ROW}px` },
+      onclick: () => open(index),
+    },
     element("i", { className: `dot ${standing}`, title: STANDINGS[standing] }),
     element("span", { textContent: title }),
   );
@@ -48,7 +54,8 @@ export function setUpPictureList() {
   watch(
     () => [state.sheet.index, indices.indexOf(state.sheet.index) * ROW],
     ([, top]) => {
-      if (top < list.scrollTop || top + ROW > list.scrollTop + list.clientHeight) list.scrollTop = top - list.clientHeight / 2;
+      if (top < list.scrollTop || top + ROW > list.scrollTop + list.clientHeight)
+        list.scrollTop = top - list.clientHeight / 2;
     },
   );
   watch(

@@ -13,7 +13,11 @@ export function setUpSaveState() {
   watch(
     () => state.saving,
     ({ waiting, failure }) => {
-      const [className, textContent] = failure ? ["failed", "Not saved"] : waiting ? ["busy", "Saving…"] : ["", "Saved"];
+      const [className, textContent] = failure
+        ? ["failed", "Not saved"]
+        : waiting
+          ? ["busy", "Saving…"]
+          : ["", "Saved"];
       Object.assign(byId("save-state"), { className, textContent });
       byId("save-failure").hidden = !failure;
       if (!failure) return;

@@ -1,6 +1,6 @@
 // The row of steps from drawing to export, and the background job that one of them may have started.
 
-import { byId, counted, notify } from "../core/dom.js";
+import { byId, notify } from "../core/dom.js";
 import { request } from "../core/server.js";
 import { noun, state, watch } from "../core/state.js";
 import { refreshStatus } from "../core/status.js";
@@ -11,8 +11,10 @@ import { openFirst, reopen } from "../edit/navigation.js";
 import { flush } from "../edit/saver.js";
 import { listDoubtfulFirst } from "./picture-list.js";
 
-const ENOUGH_EXAMPLES = 5; // from which training is the step to recommend
+const ENOUGH_TO_TRAIN = 5; // new examples, from which that step is the one recommended
 const ENOUGH_TO_RUN = 15;
+
+const number = (count) => count.toLocaleString("en");
 
 async function startJob(name) {
   putPenDown();
@@ -28,20 +30,28 @@ function review() {
   return openFirst();
 }
 
-/** Each step's note, whether it can be pressed, and which one to recommend. */
+function recommended({ examples, unlearned, trained, ran }, unchecked) {
+  if (ran) return unchecked ? "review" : "export";
+  if (unlearned >= ENOUGH_TO_TRAIN) return "train";
+  return trained && (examples >= ENOUGH_TO_RUN || !examples || state.project.video) ? "run" : "draw-step";
+}
+
+function trainingNote({ examples, fewest, unlearned }) {
+  if (examples < fewest) return `needs ${fewest} examples`;
+  return unlearned ? `${number(unlearned)} to learn from` : "up to date";
+}
+
+/** Each step's note and whether it can be pressed, and which one to recommend. */
 function steps() {
-  const { examples, fewest, model, ran, tally, job } = state.status;
+  const { examples, fewest, trained, ran, tally, job } = state.status;
   const unchecked = tally.proposed + tally.flagged + tally.started;
-  const fresh = examples - (model?.examples ?? 0);
-  const trainNote = !model ? (examples < fewest ? `needs ${fewest} examples` : "ready") : fresh > 0 ? `${fresh} new to learn` : "up to date";
-  const reviewNote = tally.flagged ? `${tally.flagged} flagged` : unchecked ? `${unchecked.toLocaleString("en")} to check` : "all checked";
-  const early = model ? (examples < ENOUGH_TO_RUN && fresh >= 0 ? "draw-step" : "run") : "draw-step";
+  const left = tally.flagged ? `${number(tally.flagged)} flagged` : `${number(unchecked)} to check`;
   return {
-    next: ran ? (unchecked ? "review" : "export") : fresh >= ENOUGH_EXAMPLES ? "train" : early,
-    "draw-step": [`${tally.done.toLocaleString("en")} of ${state.project.count.toLocaleString("en")} done`, true],
-    train: [trainNote, !job && examples >= fewest],
-    run: [counted(state.project.count, noun()), !job && model !== null],
-    review: [ran ? reviewNote : "doubtful first", ran],
+    next: recommended(state.status, unchecked),
+    "draw-step": [`${number(tally.done)} of ${number(state.project.count)} done`, true],
+    train: [trainingNote(state.status), !job && examples >= fewest],
+    run: [`${number(state.project.count)} ${noun()}s`, !job && trained],
+    review: [ran ? left : "doubtful first", ran],
     export: ["table and report", !job && (ran || tally.done + tally.started > 0)],
   };
 }
@@ -64,7 +74,8 @@ function showJob(job) {
 
 function showOutcome({ name, message, warnings, failed }) {
   const lasting = failed || warnings.length > 0;
-  if (message) Object.assign(byId("job-outcome"), { hidden: !lasting, className: `notice ${failed ? "bad" : "warning"}` });
+  if (message)
+    Object.assign(byId("job-outcome"), { hidden: !lasting, className: `notice ${failed ? "bad" : "warning"}` });
   if (lasting) byId("job-outcome").firstElementChild.textContent = [message, ...warnings].join("\n");
   if (name === "export" && !failed) return showExport(message);
   if (message && !lasting) notify(message);

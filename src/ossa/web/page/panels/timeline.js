@@ -57,7 +57,10 @@ export function setUpTimeline() {
     paint(canvas);
   });
   new ResizeObserver(() => state.sheet && paint(canvas)).observe(canvas);
-  watch(() => state.playing, (playing) => (byId("play").className = `icon ${playing ? "pause" : "play"}`));
+  watch(
+    () => state.playing,
+    (playing) => (byId("play").className = `icon ${playing ? "pause" : "play"}`),
+  );
   watch(
     () => state.sheet.index,
     (index) => {

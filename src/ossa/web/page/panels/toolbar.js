@@ -4,7 +4,13 @@ import { byId } from "../core/dom.js";
 import { always, changed, state, watch } from "../core/state.js";
 import { redo, undo } from "../edit/commands.js";
 
-export const STANDINGS = { new: "Not labelled", proposed: "Proposal", flagged: "Flagged", started: "Started", done: "Done" };
+export const STANDINGS = {
+  new: "Not labelled",
+  proposed: "Proposal",
+  flagged: "Flagged",
+  started: "Started",
+  done: "Done",
+};
 
 export const invert = () => changed({ tone: { ...state.tone, inverted: !state.tone.inverted } });
 
@@ -27,7 +33,10 @@ export function setUpToolbar(viewers) {
   byId("fit").onclick = () => viewers.forEach((viewer) => viewer.fit());
   for (const name of ["brightness", "contrast"]) {
     byId(name).oninput = ({ target }) => changed({ tone: { ...state.tone, [name]: target.valueAsNumber } });
-    watch(() => state.tone[name], (value) => (byId(name).value = value));
+    watch(
+      () => state.tone[name],
+      (value) => (byId(name).value = value),
+    );
   }
   always(() => {
     byId("undo").disabled = !state.sheet.canUndo;
@@ -36,7 +45,15 @@ export function setUpToolbar(viewers) {
     byId("loupe").ariaPressed = state.loupe;
     byId("outlines").ariaPressed = !state.outlines;
   });
-  watch(() => titleOf(state.sheet.index), (title) => Object.assign(byId("item-title"), { textContent: title, title }));
-  watch(standing, (name) => Object.assign(byId("item-state"), { textContent: STANDINGS[name], className: `badge ${name}` }));
-  watch(() => state.problem, (text) => Object.assign(byId("problem"), { textContent: text, hidden: !text }));
+  watch(
+    () => titleOf(state.sheet.index),
+    (title) => Object.assign(byId("item-title"), { textContent: title, title }),
+  );
+  watch(standing, (name) =>
+    Object.assign(byId("item-state"), { textContent: STANDINGS[name], className: `badge ${name}` }),
+  );
+  watch(
+    () => state.problem,
+    (text) => Object.assign(byId("problem"), { textContent: text, hidden: !text }),
+  );
 }

@@ -121,7 +121,9 @@ function pointAt(viewer, spot) {
 
 /** The address that a point inserted at `spot` would have. */
 function lineAt(viewer, spot) {
-  const outlines = shapesOnScreen(viewer).filter(({ kind, address }) => kind !== "point" && address.instance === state.instance);
+  const outlines = shapesOnScreen(viewer).filter(
+    ({ kind, address }) => kind !== "point" && address.instance === state.instance,
+  );
   return nearest(
     outlines.map(({ address, kind, spots, handicap }) => {
       const found = nearestOn(spots, kind === "closed", spot);

@@ -7,7 +7,9 @@ import { isMinor } from "../panels/measurements.js";
 import { trunkName } from "../edit/shapes.js";
 
 const SHADOW = "rgba(0, 0, 0, 0.55)";
-const CROWDED = 9; // screen pixels between points, below which an outline is shown without them
+const TICK = { colour: "#ffffff60", width: 1, edge: "transparent" };
+const MANY_POINTS = 40; // a longer outline would hide its bone, so it shows only those near the pointer
+const NEARBY = 60; // screen pixels
 
 export function paintOverlay(context, viewport, view) {
   const onScreen = (points) => points.map((point) => viewport.toScreen(point));
@@ -21,8 +23,8 @@ export function paintOverlay(context, viewport, view) {
   for (const { name, points } of here(state.guides)) {
     line(context, onScreen(points), { colour: colourOf(name), width: 1, dash: [7, 5] });
   }
-  for (const reading of here(state.readings)) {
-    line(context, onScreen(reading.line), isMinor(reading) ? { colour: "#ffffff70", width: 0.75 } : { colour: "#fff", width: 1.5 });
+  for (const reading of here(state.readings).toSorted((a, b) => isMinor(b) - isMinor(a))) {
+    line(context, onScreen(reading.line), isMinor(reading) ? TICK : { colour: "#fff", width: 1.5 });
   }
   for (const object of here(state.sheet.objects)) {
     context.globalAlpha = object.instance === state.instance ? 1 : 0.55;
@@ -46,12 +48,12 @@ function paintShape(context, viewport, object, shape) {
   if (drawing && state.pointer?.view === object.view) {
     line(context, [spots.at(-1), viewport.toScreen(state.pointer)], { colour, width: 1, dash: [4, 4] });
   }
-  const length = spots.reduce((sum, spot, at) => sum + distance(spot, spots[at - 1] ?? spot), 0);
-  const crowded = spots.length > 12 && length / spots.length < CROWDED;
+  const pointer = state.pointer?.view === object.view && viewport.toScreen(state.pointer);
   const pinned = shape.points.some((point) => point.origin !== "human");
   shape.points.forEach(({ origin, error90 }, at) => {
     const modelled = origin === "model" || origin === "accepted";
-    if (crowded && (modelled || !pinned)) return;
+    const wanted = drawing || (pinned && origin === "human") || (pointer && distance(pointer, spots[at]) < NEARBY);
+    if (spots.length > MANY_POINTS && !wanted) return;
     const radius = shape.kind === "point" ? 4 : modelled ? 2 : 3;
     ring(context, spots[at], radius, { colour, width: 1.25, fill: modelled ? SHADOW : colour });
     if (shape.kind === "point" && origin === "model" && error90 * viewport.zoom > 2 * radius) {
@@ -87,9 +89,9 @@ function ring(context, { x, y }, radius, style) {
 }
 
 /** A dark edge keeps a thin line visible on bright bone. */
-export function stroke(context, path, { colour, width, dash = [], fill }) {
+export function stroke(context, path, { colour, width, dash = [], fill, edge = SHADOW }) {
   context.setLineDash(dash);
-  Object.assign(context, { strokeStyle: SHADOW, lineWidth: width + 1.5 });
+  Object.assign(context, { strokeStyle: edge, lineWidth: width + 1.5 });
   context.stroke(path);
   Object.assign(context, { strokeStyle: colour, lineWidth: width, fillStyle: fill });
   if (fill) context.fill(path);

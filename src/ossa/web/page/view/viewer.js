@@ -77,7 +77,9 @@ export class Viewer {
   #paint() {
     this.#due = false;
     const { canvas, viewport } = this;
-    const [width, height] = [viewport.size.width, viewport.size.height].map((side) => Math.round(side * devicePixelRatio));
+    const [width, height] = [viewport.size.width, viewport.size.height].map((side) =>
+      Math.round(side * devicePixelRatio),
+    );
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const context = canvas.getContext("2d");
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
