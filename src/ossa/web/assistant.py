@@ -5,21 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
-
-import numpy as np
 
 import ossa
 from ossa.formats import read_labels, write_labels
 from ossa.labels import Annotation
 from ossa.report.review import doubt
+from ossa.training.examples import FEWEST_EXAMPLES
 from ossa.training.model import Model
-from ossa.web.documents import usable
+from ossa.web.examples import examples_of, refittable, without_rare_names
 from ossa.web.jobs import Job, Outcome
-from ossa.web.label_set import LabelSet, Sheet
+from ossa.web.label_set import LabelSet
 from ossa.web.material import Material
 
-Pins: TypeAlias = dict[tuple[str, int], tuple[float, float]]
 ENOUGH_EXAMPLES = 100  # beyond this many, results that were merely accepted are left out of training
 
 
@@ -66,15 +63,15 @@ class Assistant(ABC):
     def train(self) -> Outcome:
         sheets = sorted((s for s in self.labels.sheets.values() if s.examples), key=lambda sheet: not sheet.handled)
         chosen = sheets[: max(ENOUGH_EXAMPLES, sum(sheet.handled for sheet in sheets))]
-        model = ossa.train(self.examples(chosen), method=self.method)
+        examples, rare = without_rare_names(examples_of(chosen, self.material.media))
+        model = ossa.train(examples, method=self.method)
         self.adopt(model)
         self.learned = {sheet.revision for sheet in sheets}
-        warnings = tuple(f"Check {warning}" for warning in model.warnings)
+        warnings = (
+            *(f"'{name}' was left out, as it is drawn fewer than {FEWEST_EXAMPLES} times." for name in rare),
+            *(f"Check {warning}" for warning in model.warnings),
+        )
         return Outcome(f"Learned from {len(chosen)} {self.material.noun}.", warnings)
-
-    def examples(self, sheets: Iterable[Sheet]) -> list[Annotation]:
-        annotations = (annotation for sheet in sheets for annotation in sheet.examples)
-        return [usable(_within(each, self.material.media.header(each.file).size)) for each in annotations]
 
     def adopt(self, model: Model) -> None:
         """Use this model from now on. The last one's results go with it, so that the two are never mixed."""
@@ -103,7 +100,7 @@ class Assistant(ABC):
         """By file, one object's views fitted again around the points that a person has placed or accepted."""
         if self.model is None:
             return {}
-        known = [known_to(self.model, annotation) for annotation in annotations]
+        known = [refittable(self.model, annotation) for annotation in annotations]
         return {fitted.file: fitted for fitted in self._refit(self.model, index, known)}
 
     @abstractmethod
@@ -127,37 +124,6 @@ class Assistant(ABC):
     def after_correction(self, index: int) -> Job | None:
         """Any work that a newly corrected picture calls for."""
         return None
-
-
-def known_to(model: Model, annotation: Annotation) -> Annotation:
-    """Only the shapes whose points still answer to the model's: none that was redrawn, or had a point inserted."""
-    sizes = {
-        p.name: len(p.rows) for v in model._fitter.views if v.name == annotation.view for p in v.shape.layout.pieces
-    }
-    shapes = usable(annotation).shapes
-    kept = [s for s in shapes if sizes.get(s.name) == len(s.points) and (s.origin == "model" or s.kind == "point")]
-    return replace(annotation, shapes=tuple(kept))
-
-
-def pins_of(annotation: Annotation) -> Pins:
-    return {
-        (shape.name, index): (x, y)
-        for shape in annotation.shapes
-        for index, (x, y) in enumerate(shape.points.tolist())
-        if shape.origin != "model" or (shape.by_hand is not None and shape.by_hand[index])
-    }
-
-
-def _within(annotation: Annotation, size: tuple[int, int]) -> Annotation:
-    """An accepted proposal may run off its picture, where there is nothing to learn from."""
-    shapes = []
-    for shape in annotation.shapes:
-        inside = ((shape.points >= -0.5) & (shape.points <= np.subtract(size, 0.5))).all(axis=1)
-        if inside.all() or shape.origin != "accepted":
-            shapes.append(shape)
-        elif inside.any():
-            shapes.append(replace(shape, points=shape.points[inside], error90=None, by_hand=None))
-    return replace(annotation, shapes=tuple(shapes))
 
 
 def _as_proposed(annotation: Annotation) -> Annotation:

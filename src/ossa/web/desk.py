@@ -95,9 +95,10 @@ class Desk:
         return [each.annotation(blank, self.setup().kinds) for each, blank in zip(objects, blanks, strict=True)]
 
     def save(self, index: int, objects: Sequence[ObjectDoc], base: str) -> str:
+        before = self.labels.sheets.get(index)
         revision = self.labels.save(index, self.annotations(index, objects), base)
-        sheet = self.labels.sheets.get(index)
-        if sheet and sheet.handled and not self.blind and (job := self.assistant.after_correction(index)):
+        corrected = any(sheet and sheet.handled for sheet in (before, self.labels.sheets.get(index)))
+        if corrected and not self.blind and (job := self.assistant.after_correction(index)):
             self.jobs.start(job)
         return revision
 

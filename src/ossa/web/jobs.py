@@ -75,7 +75,7 @@ class Jobs:
         def listen(task: str, done: int, total: int) -> None:
             if self._stopping:
                 raise _Stopped
-            self.progress = Progress(task, done, total) if done < total else Progress(job.task)
+            self.progress = Progress(task, int(done), int(total)) if done < total else Progress(job.task)
 
         try:
             with listening(listen):

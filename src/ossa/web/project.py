@@ -20,6 +20,7 @@ from ossa.training.methods import recipe_for
 from ossa.web.assistant import Assistant
 from ossa.web.desk import Desk
 from ossa.web.documents import ConflictError, Document
+from ossa.web.examples import pieces_of
 from ossa.web.gauge import Gauge
 from ossa.web.label_set import LabelSet
 from ossa.web.material import Frames, Material
@@ -140,6 +141,8 @@ class Project:
     def import_model(self, path: Path) -> None:
         """Propose with a model trained elsewhere, in place of any trained here."""
         model, assistant = ossa.load_model(path), self._assistant(self.who.label_set)
+        if (model._tracker if isinstance(self.material, Frames) else model._locator) is None:
+            raise InputError(f"{path} was not trained on {self.material.noun} like these, so it cannot propose here.")
         if set(model.views) != set(self.material.views):
             wanted = ", ".join(f"{view}=VIDEO" for view in model.views if view) or "one folder or video, with no view"
             raise InputError(f"{path} was trained on other views. It needs {wanted}.")
@@ -147,7 +150,7 @@ class Project:
             model
         ):
             assistant.adopt(model)
-        self._keep_setup(self.setup.including(p for view in model._fitter.views for p in view.shape.layout.pieces))
+        self._keep_setup(self.setup.including(pieces_of(model).values()))
 
     def _label_set(self, name: str) -> LabelSet:
         with self._lock:

@@ -14,7 +14,8 @@ from ossa.labels import Annotation
 from ossa.progress import steps
 from ossa.training.model import Model
 from ossa.training.stills import corrected
-from ossa.web.assistant import Assistant, Proposal, pins_of
+from ossa.web.assistant import Assistant, Proposal
+from ossa.web.examples import pins_of
 from ossa.web.jobs import Outcome
 from ossa.web.label_set import LabelSet
 from ossa.web.material import Stills

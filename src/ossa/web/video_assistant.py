@@ -8,7 +8,8 @@ import ossa
 from ossa.labels import Annotation
 from ossa.training.model import Model
 from ossa.training.video_results import corrected_instant
-from ossa.web.assistant import Assistant, Proposal, pins_of
+from ossa.web.assistant import Assistant, Proposal
+from ossa.web.examples import examples_of, known_to, pins_of
 from ossa.web.jobs import Job, Outcome
 from ossa.web.label_set import LabelSet
 from ossa.web.material import Frames
@@ -61,7 +62,7 @@ class VideoAssistant(Assistant):
         return range(first, last + 1)
 
     def _track(self, model: Model, frames: range) -> None:
-        anchors = self.examples(self.labels.sheets.values())
+        anchors = known_to(model, examples_of(self.labels.sheets.values(), self.material.media))
         videos = self.material.recording.files
         self.keep(ossa.track(model, videos, labels=anchors, frames=frames, calibration=self._calibration))
         self.look_ahead()
@@ -69,7 +70,7 @@ class VideoAssistant(Assistant):
     def look_ahead(self) -> None:
         if self.ran:
             results = ossa.Labels(a for _, found in sorted(self.proposals.items()) for a in found.annotations)
-            labelled = self.examples(self.labels.sheets.values())
+            labelled = [annotation for sheet in self.labels.sheets.values() for annotation in sheet.examples]
             self._doubtful = [each.frame for each in ossa.suggest(results, count=SUGGESTIONS, labels=labelled)]
         else:
             self._spanning = [each.frame for each in ossa.suggest(self.material.recording.files, count=SUGGESTIONS)]

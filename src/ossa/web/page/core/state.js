@@ -60,7 +60,10 @@ export function changed(changes = {}) {
 
 export const noun = () => (state.project.video ? "frame" : "picture");
 
-const PALETTE = ["#4cc9f0", "#ffb84d", "#ff7eb6", "#7ee787", "#b79cff", "#f9f871", "#ff8a65", "#5eead4", "#8fb3ff"];
+const PALETTE = [
+  ...["#4cc9f0", "#ffb84d", "#ff7eb6", "#7ee787", "#b79cff", "#f9f871"],
+  ...["#ff6b5e", "#2dd4bf", "#6f8fff", "#e879f9", "#b5d334", "#d9a58c"],
+];
 
 export function colourOf(name) {
   const position = state.project.names.findIndex((entry) => entry.name === name);

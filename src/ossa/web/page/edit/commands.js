@@ -4,7 +4,7 @@ import { notify } from "../core/dom.js";
 import { changed, state } from "../core/state.js";
 import { advance, choose, isMissing, putPenDown } from "./drawing.js";
 import { Move, settled } from "./moving.js";
-import { byHand, isWhole, rejoinBranches, removeShapes, trunkName } from "./shapes.js";
+import { byHand, isWhole, pointsOf, rejoinBranches, removeShapes, trunkName } from "./shapes.js";
 
 const NUDGE = 0.25; // pixels
 
@@ -123,8 +123,7 @@ export function accept() {
     notify(begun ? missing : "Nothing is drawn yet. Press S to skip, or X if there is nothing here to draw.");
     return false;
   }
-  const points = sheet.objects.flatMap((object) => object.shapes.flatMap((shape) => shape.points));
-  const proposed = points.filter((point) => point.origin === "model");
+  const proposed = pointsOf(sheet.objects).filter((point) => point.origin === "model");
   if (proposed.length || sheet.objects.some((object) => object.flag)) {
     sheet.edit(() => {
       for (const point of proposed) point.origin = "accepted";

@@ -2,7 +2,7 @@
 
 import { ask, coalesced } from "../core/server.js";
 import { changed, state } from "../core/state.js";
-import { byHand, isProposed, joinedPoints, rejoinBranches } from "./shapes.js";
+import { byHand, isProposed, joinedPoints, pointsOf, rejoinBranches } from "./shapes.js";
 
 let refitting = Promise.resolve();
 
@@ -18,6 +18,8 @@ export class Move {
     const shape = this.sheet.shape(address);
     this.points = joinedPoints(this.object, shape, shape.points[address.index]);
     this.follows = !alone && state.status.trained && this.object.shapes.some(isProposed);
+    this.objects = this.sheet.objects.filter((object) => object.instance === address.instance);
+    this.before = new Map(pointsOf(this.objects).map((point) => [point, { ...point }]));
     this.refit = coalesced(() => this.#refit());
     this.sheet.begin();
   }
@@ -41,19 +43,14 @@ export class Move {
     this.follows = false;
   };
 
+  /** Each fit starts from where the move began, so the result does not depend on the path that the pointer took. */
   async #refit() {
-    const { sheet } = this;
-    const objects = sheet.objects.filter((object) => object.instance === this.address.instance);
-    const sent = objects.map((object) => object.shapes.map((shape) => [...shape.points]));
-    const fitted = await ask("POST", `items/${sheet.index}/refit`, { objects });
-    // Only the very points that were sent are updated, so an edit or an undo made meanwhile stands.
-    sent.forEach((shapes, o) =>
-      shapes.forEach((points, s) =>
-        points.forEach((point, p) => {
-          if (point.origin === "model") Object.assign(point, fitted[o].shapes[s].points[p], { origin: "model" });
-        }),
-      ),
-    );
+    const starting = (_, value) => (value?.origin === "model" ? this.before.get(value) : value);
+    const objects = JSON.parse(JSON.stringify(this.objects, starting));
+    const sent = pointsOf(this.objects);
+    const fitted = pointsOf(await ask("POST", `items/${this.sheet.index}/refit`, { objects }));
+    // Only points that are still the model's are updated, so an edit made meanwhile stands.
+    sent.forEach((point, at) => point.origin === "model" && Object.assign(point, fitted[at], { origin: "model" }));
     changed();
   }
 }

@@ -9,6 +9,8 @@ export const trunkName = ({ name, kind }) => (kind !== "point" && name.includes(
 
 export const byHand = ({ x, y }) => ({ x, y, origin: "human", error90: null });
 
+export const pointsOf = (objects) => objects.flatMap((object) => object.shapes.flatMap((shape) => shape.points));
+
 export const isProposed = (shape) => shape.points.some((point) => point.origin === "model");
 
 export const isWhole = (shape) => shape.kind === "point" || shape.points.length >= FEWEST_POINTS;

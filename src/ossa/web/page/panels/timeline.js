@@ -25,7 +25,9 @@ function paint(canvas) {
     context.fill();
   };
 
-  const worst = errors.reduce((a, b) => Math.max(a, b), 1e-9);
+  // The usual error stays low in the strip, so that an even run does not look alarming.
+  const sorted = errors.toSorted((a, b) => a - b);
+  const worst = Math.max(sorted.at(-1), 4 * sorted[sorted.length >> 1], 1e-9);
   layer("proposed", (_, frame) => bar(frame, height, (-errors[frame] / worst) * (height - LANE - 4)), 0.7);
   layer("flagged", (standing, frame) => standing === "flagged" && bar(frame, LANE, height, Math.max(pitch, 2)), 0.6);
   for (const name of ["started", "done"]) layer(name, (standing, frame) => standing === name && bar(frame, 3, 8, 5));

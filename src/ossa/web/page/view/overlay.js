@@ -54,8 +54,9 @@ function paintShape(context, viewport, object, shape) {
     const modelled = origin === "model" || origin === "accepted";
     const wanted = drawing || (pinned && origin === "human") || (pointer && distance(pointer, spots[at]) < NEARBY);
     if (spots.length > MANY_POINTS && !wanted) return;
-    const radius = shape.kind === "point" ? 4 : modelled ? 2 : 3;
-    ring(context, spots[at], radius, { colour, width: 1.25, fill: modelled ? SHADOW : colour });
+    const radius = shape.kind === "point" ? 4.5 : modelled ? 2 : 3;
+    const fills = shape.kind === "point" ? [undefined, `${colour}70`] : [SHADOW, colour]; // a bead must show through
+    ring(context, spots[at], radius, { colour, width: 1.25, fill: fills[modelled ? 0 : 1] });
     if (shape.kind === "point" && origin === "model" && error90 * viewport.zoom > 2 * radius) {
       ring(context, spots[at], error90 * viewport.zoom, { colour: `${colour}90`, width: 1, dash: [2, 4] });
     }
