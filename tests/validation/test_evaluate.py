@@ -49,7 +49,7 @@ def pretend(labels, shift, grid=None, info=None, folds=3, inner=3):
             yield Found(tuple(a.moved(np.array([0, dy]).__add__) for a, dy in moves.items() if dy is not None))
 
     facts = facts_of(labels, info, Media())
-    design = designed(labels, facts, candidates_for("asm", None, {}, grid or {}), folds, inner, 0)
+    design = designed(labels, facts, candidates_for(labels, "asm", None, {}, grid or {}), folds, inner, 0)
     return evaluated(cross(design, facts, run), facts), given
 
 

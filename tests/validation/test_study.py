@@ -17,7 +17,7 @@ QUICK = 'method = "asm"\nsettings = {levels = 1, iterations = 1, feature = "grad
 def design(tmp_path_factory):
     """The demo's study, on a shorter video and with quicker models."""
     path = write_demo_study(tmp_path_factory.mktemp("study"), frames=10)
-    changed = path.read_text().replace('method = "aam"', QUICK).replace("training = 10", "training = [0, 4, 8]")
+    changed = path.read_text().replace("training = 10", f"training = [0, 4, 8]\n{QUICK}")
     path.write_text(changed.replace("block = 21", "block = 4"))
     return path
 
@@ -54,6 +54,12 @@ def test_each_model_learns_from_its_own_set_alone(design):
     study = read_study(design)
     for trainer, trial in zip(study.sets, study_trials(study, Media()), strict=True):
         assert {a.shapes for a in trial.training} == {a.shapes for a in trainer.labels if a.frame in (0, 4, 8)}
+
+
+def test_the_method_named_is_the_one_that_video_really_uses(design):
+    plain = design.with_name("plain.toml")
+    plain.write_text(design.read_text().replace(QUICK, ""))
+    assert read_study(plain).recipe.method == "patches"
 
 
 def test_experts_and_novices_models_get_separate_verdicts(found):

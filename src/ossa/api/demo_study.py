@@ -23,8 +23,7 @@ RATERS = (
 )
 DESIGN = """\
 # Everything here is simulated. The novice tilts the pelvis by 9 degrees in the side view.
-method = "aam"
-training = {training}
+training = 10
 block = {stride}
 margin = "25%"
 
@@ -51,7 +50,7 @@ def write_demo_study(output: Path, frames: int = FRAMES) -> Path:
     truth = simulate_gait(frames, size=SIZE, stride=STRIDE).save(output)
     shown = Labels(annotation for annotation in truth if (annotation.frame or 0) % LABELLED_EVERY == 0)
     rng = np.random.default_rng(0)
-    design = DESIGN.format(training=10, stride=STRIDE)
+    design = DESIGN.format(stride=STRIDE)
     for rater in RATERS:
         files = [f"labels/{rater.name}-{repeat + 1}.csv" for repeat in range(REPEATS)]
         for file, labels in zip(files, simulate_repeats(shown, rater, REPEATS, rng), strict=True):

@@ -38,10 +38,10 @@ def evaluate(
     the best is itself scored, by `inner_folds` folds within each fold, unless that is 0. The other options are as
     for `train`. An interrupted run resumes where it stopped.
     """
-    candidates = candidates_for(method, preset, settings or {}, grid or {})
     folder = output_folder(output, [*(labels if isinstance(labels, list) else [labels]), info], Evaluation)
     media = Media(arrays or {})
     examples = checked_examples(read_labels(labels), media)
+    candidates = candidates_for(examples, method, preset, settings or {}, grid or {})
     facts = facts_of(examples, info, media)
     design = designed(examples, facts, candidates, folds, inner_folds, seed)
     with trial_runner(folder, media, jobs, scheduler) as run:

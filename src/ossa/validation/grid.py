@@ -6,7 +6,9 @@ from itertools import product
 from math import prod
 
 from ossa.errors import InputError
-from ossa.training.methods import Recipe, recipe_for
+from ossa.labels import Labels
+from ossa.training.methods import Recipe
+from ossa.validation.trials import recipe_on
 
 MOST_CANDIDATES = 1000
 
@@ -22,7 +24,11 @@ class Candidate:
 
 
 def candidates_for(
-    method: str | None, preset: str | None, settings: Mapping[str, object], grid: Mapping[str, Iterable[object] | str]
+    labels: Labels,
+    method: str | None,
+    preset: str | None,
+    settings: Mapping[str, object],
+    grid: Mapping[str, Iterable[object] | str],
 ) -> list[Candidate]:
     """Each combination, already checked. `grid` may vary the `method` too. Values may come as one text with commas."""
     axes = {name.replace("-", "_"): _values(name, values) for name, values in grid.items()}
@@ -34,9 +40,8 @@ def candidates_for(
     candidates = []
     for values in product(*axes.values()):
         choices = dict(zip(axes, values, strict=True))
-        changes = {**settings, **choices}
-        chosen = changes.pop("method") if "method" in choices else method
-        candidates.append(Candidate(choices, recipe_for(chosen and str(chosen), preset, changes)))  # type: ignore[arg-type]
+        changes = {**settings, **{name: value for name, value in choices.items() if name != "method"}}
+        candidates.append(Candidate(choices, recipe_on(labels, choices.get("method", method), preset, changes)))
     return candidates
 
 

@@ -15,7 +15,8 @@ from ossa.errors import InputError
 from ossa.formats import limits, read_labels
 from ossa.formats.tables import ENCODING
 from ossa.measurement.spec import read_spec
-from ossa.training.methods import Recipe, recipe_for
+from ossa.training.methods import Recipe
+from ossa.validation.trials import recipe_on
 
 MOST_BYTES = 1_000_000
 TEXT, TABLE = (str, "text in quotes"), (dict, "a table")
@@ -66,13 +67,15 @@ def read_study(path: Path) -> Study:
         document.get("block"),
         read_strides(beside(document["strides"])) if "strides" in document else None,
     )
-    recipe = recipe_for(document.get("method"), document.get("preset"), document.get("settings"))
     sets = [
         LabelSet(title, read_labels(beside(file)), rater["name"], novice, str(repeat))
         for title, rater, novice, repeat, file in _passes(document["rater"], path)
     ]
+    if not sets:
+        raise InputError(f"{path} lists no labels.")
     if empty := [each.title for each in sets if not each.labels.names]:
         raise InputError(f"{path}: {empty[0]} has no labels.")
+    recipe = recipe_on(sets[0].labels, document.get("method"), document.get("preset"), document.get("settings"))
     training = document["training"]
     chosen = training if isinstance(training, int) else tuple(training)
     return Study(list(by_person(sets)), chosen, recipe, options, inputs)

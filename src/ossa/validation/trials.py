@@ -1,16 +1,16 @@
 """One model learned and applied. A trial holds no coordinates of the pictures that it is tried on."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
 from ossa.training.learn import learn_model
-from ossa.training.methods import Recipe
+from ossa.training.methods import Recipe, recipe_for
 from ossa.training.model import Model
 from ossa.training.stills import outline
-from ossa.training.video import labelled_recordings
+from ossa.training.video import VIDEO_METHOD, labelled_recordings
 from ossa.training.video_results import tracked
 
 
@@ -28,6 +28,12 @@ class Found:
 
 
 Runner: TypeAlias = Callable[[Sequence[Trial]], Iterable[Found | str]]  # in order; text is why a trial failed
+
+
+def recipe_on(labels: Labels, method: str | None, preset: str | None, settings: Mapping[str, object] | None) -> Recipe:
+    """The recipe that these labels will really be learned by: video has a default method of its own."""
+    video = labels[0].frame is not None
+    return recipe_for(VIDEO_METHOD if video and method in (None, "default") else method, preset, settings)
 
 
 def blanked(annotations: Iterable[Annotation]) -> tuple[Annotation, ...]:
