@@ -4,9 +4,33 @@ The public API is `ossa.__all__` and nothing else. Each name is imported on firs
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ossa.version import __version__
+
+if TYPE_CHECKING:  # editors and type checkers do not follow __getattr__
+    from ossa.api.compare import compare as compare
+    from ossa.api.convert import convert as convert
+    from ossa.api.correct import correct as correct
+    from ossa.api.demo import demo as demo
+    from ossa.api.evaluate import evaluate as evaluate
+    from ossa.api.fit import fit as fit
+    from ossa.api.inspect import inspect as inspect
+    from ossa.api.measure import measure as measure
+    from ossa.api.models import load_model as load_model
+    from ossa.api.models import save_model as save_model
+    from ossa.api.study import study as study
+    from ossa.api.suggest import suggest as suggest
+    from ossa.api.track import track as track
+    from ossa.api.train import train as train
+    from ossa.errors import InputError as InputError
+    from ossa.errors import InputWarning as InputWarning
+    from ossa.formats import read_labels as read_labels
+    from ossa.formats import write_labels as write_labels
+    from ossa.labels import Annotation as Annotation
+    from ossa.labels import Labels as Labels
+    from ossa.labels import Shape as Shape
+    from ossa.training.model import Model as Model
 
 _HOMES = {
     "Annotation": "labels",
@@ -33,6 +57,10 @@ _HOMES = {
     "write_labels": "formats",
 }
 __all__ = ["__version__", *_HOMES]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

@@ -12,5 +12,6 @@ def knees():
 @pytest.fixture(scope="package")
 def model_file(knees, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "knee.ossa"
-    ossa.train(knees.labels[:10], path, arrays=knees.arrays, method="asm", settings={"landmarks": 24})
+    quick = {"landmarks": 24, "levels": 1, "iterations": 2, "feature": "gradient", "stiffness": 0}
+    ossa.train(knees.labels[:10], path, arrays=knees.arrays, method="asm", settings=quick)
     return path

@@ -78,6 +78,13 @@ def test_a_bad_picture_does_not_lose_the_others(run, model_file, films, tmp_path
     assert not problems.exists()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_name_that_is_not_unicode_fails_alone(run, model_file, films, tmp_path):
+    (films / "film2.png").rename(films / "kn\udce4.png")
+    status, printed = run("fit", model_file, films, "-o", tmp_path / "out.csv")
+    assert status == 1 and "Rename it" in printed and len(files_in(tmp_path / "out.csv")) == 3
+
+
 def test_if_every_picture_fails_the_earlier_table_stays(run, model_file, tmp_path):
     (output := tmp_path / "out.csv").write_text("earlier")
     status, printed = run("fit", model_file, tmp_path / "absent.png", "-o", output)

@@ -1,5 +1,6 @@
 """Starting up is most of the time of a short command, and nearly all of it is imports."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +23,11 @@ def test_help_imports_no_numerical_library():
 def test_fit_and_track_start_without_what_only_training_and_reports_need():
     modules = imported_by("-c", "import ossa.api.fit, ossa.api.track")
     assert "numpy" in modules and not modules & SLOW
+
+
+def test_type_checkers_see_the_whole_public_api():
+    typed = re.findall(r"from ossa\.(\S+) import (\w+) as", Path(ossa.__file__).read_text())
+    assert {name: home for home, name in typed} == ossa._HOMES
 
 
 def test_the_citation_has_the_version(run):

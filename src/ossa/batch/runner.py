@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from importlib import import_module
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -61,6 +62,7 @@ def run_tasks(
 
 
 def _in_this_process(work: Work, tasks: Sequence[Task]) -> Generator[tuple[Task, Any], None, None]:
+    import_module("scipy.linalg")  # it brings its own BLAS, which can be limited only once it is loaded
     libraries = ThreadpoolController()
     for task in tasks:
         with libraries.limit(limits=1):  # as in a worker: sums round differently on more threads

@@ -59,6 +59,8 @@ class Outlined:
 
 
 def outline_still(model: Model, still: Still) -> Outlined:
+    if still.name != still.name.encode(errors="replace").decode():
+        raise InputError("its name is not valid Unicode, so no table can hold it. Rename it.")
     picture = still.read()
     found = outline(model, picture, Path(still.name))
     if still.flipped and picture.side not in ("left", "right"):  # any side was told from the layout
