@@ -1,11 +1,13 @@
 """Starting up is most of the time of a short command, and nearly all of it is imports."""
 
+import pkgutil
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import ossa
+from ossa.cli import commands
 
 SLOW = {"matplotlib", "pandas", "pydicom", "distributed", "fastapi", "scipy.stats", "scipy.optimize", "scipy.spatial"}
 
@@ -23,6 +25,11 @@ def test_help_imports_no_numerical_library():
 def test_fit_and_track_start_without_what_only_training_and_reports_need():
     modules = imported_by("-c", "import ossa.api.fit, ossa.api.track")
     assert "numpy" in modules and not modules & SLOW
+
+
+def test_help_lists_every_command(run):
+    listed = re.findall(r"^  (\w+) ", run("-h")[1].partition("Commands:")[2], re.MULTILINE)
+    assert sorted(listed) == sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
 
 def test_type_checkers_see_the_whole_public_api():

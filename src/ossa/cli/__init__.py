@@ -1,6 +1,5 @@
 """The command line: argument parsing and messages. Exit status 0 is done, 1 some inputs failed, 2 refused."""
 
-import pkgutil
 import sys
 import warnings
 from importlib import import_module
@@ -8,15 +7,26 @@ from typing import Annotated
 
 import typer
 
-from ossa.cli import commands
 from ossa.cli.console import say
 from ossa.collector import collect_seldom
 from ossa.errors import InputError, InputWarning
 from ossa.version import __version__
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command(module.name)(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+# In the order of a user's work, as `ossa --help` lists them.
+COMMANDS = (
+    *("demo", "label", "suggest", "convert", "train", "fit", "track"),
+    *("measure", "compare", "study", "evaluate", "inspect"),
+)
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for name in COMMANDS:
+    app.command(name)(getattr(import_module(f"ossa.cli.commands.{name}"), name))
 
 
 def _show_version(asked: bool) -> None:

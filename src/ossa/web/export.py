@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import ossa
 from ossa.errors import InputError
@@ -33,7 +34,9 @@ def export(desk: Desk, gauge: Gauge) -> Outcome:
     spec = read_spec(source) if source else default_spec(results.names)
     warnings: tuple[str, ...] = ()
     if spec != Spec() or gauge.calibration:
-        cameras = {"calibration": gauge.calibration, "views": material.views} if gauge.calibration else {}
+        cameras: dict[str, Any] = (
+            {"calibration": gauge.calibration, "views": material.views} if gauge.calibration else {}
+        )
         warnings = ossa.measure(
             results, folder / "measurements.csv", spec=source, info=material.info_file, **cameras
         ).warnings
