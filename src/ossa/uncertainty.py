@@ -8,6 +8,7 @@ from ossa.arrays import Floats
 from ossa.layout import Layout
 
 LEAST = 0.05  # pixels
+AIM = 0.91  # a quantile from tens of pictures is itself uncertain, and too small a radius is the worse mistake
 PRIOR_EXAMPLES = 4  # the weight of all points' mean error in each point's own
 
 
@@ -38,7 +39,7 @@ def calibrate(layout: Layout, errors: Floats, spreads: Floats) -> Calibration:
     capped = np.minimum(relative, np.quantile(relative[known], 0.97))
     own, counted = capped @ pooling, known @ pooling
     total, count = own.sum(0) + PRIOR_EXAMPLES * capped[known].mean() + 1e-9, counted.sum(0) + PRIOR_EXAMPLES
-    tail = np.quantile((relative * (count - counted) / (total - own))[known], 0.9)
+    tail = np.quantile((relative * (count - counted) / (total - own))[known], AIM)
     return Calibration(np.maximum(tail * total / count, LEAST), usual, powers)
 
 

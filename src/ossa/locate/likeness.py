@@ -28,7 +28,7 @@ class Looks:
 
 def learn_looks(mean: Floats, examples: Sequence[Example], folds: Ints) -> tuple[Looks, list[Looks]]:
     """The looks of all the examples, and those without each fold."""
-    frame, rows, seen = _survey(mean, examples)
+    frame, rows, seen = survey(mean, examples)
     # Whiten by what any point's surroundings may be, so that a merely strong edge is not a likeness.
     anywhere = np.concatenate([seen, _inverted(seen)]).reshape(-1, seen.shape[-1])
     covariance = anywhere.T @ anywhere
@@ -44,7 +44,7 @@ def learn_looks(mean: Floats, examples: Sequence[Example], folds: Ints) -> tuple
 
 def of_one_polarity(mean: Floats, examples: Sequence[Example]) -> list[Example]:
     """The examples, with the grey inverted in those whose edges run the other way from most."""
-    seen = _survey(mean, examples)[2]
+    seen = survey(mean, examples)[2]
     signed = (seen - _inverted(seen)).reshape(len(seen), -1)
     agreement = signed @ signed.T
     np.fill_diagonal(agreement, 0)
@@ -61,7 +61,8 @@ def inverted(image: Image) -> Image:
     return image.max() - image
 
 
-def _survey(mean: Floats, examples: Sequence[Example]) -> tuple[Frame, Ints, Floats]:
+def survey(mean: Floats, examples: Sequence[Example]) -> tuple[Frame, Ints, Floats]:
+    """A frame, the rows that are looked at, and their descriptors (n_examples, len(rows), features)."""
     frame = frame_around(mean, EXTENT / extent(mean), 16)
     rows = spread_out(frame.mean, MOST_POINTS, 4)
     return frame, rows, np.array([_described(frame, rows, e.images[0], e.points[0]) for e in examples])

@@ -8,6 +8,7 @@ import numpy as np
 from ossa.arrays import Floats
 from ossa.correspondence import Landmarked
 from ossa.geometry.pose import fit_pose, mirrored, procrustes, radius
+from ossa.locate.likeness import of_one_polarity, survey
 from ossa.model import Example, Hands
 from ossa.shape import ShapeSettings
 from ossa.training.examples import Drawn, Lesson, landmarked
@@ -30,20 +31,21 @@ def still_lesson(drawn: Sequence[Drawn], settings: ShapeSettings, *, both_ways: 
 
 
 def wrong_sides(drawn: Sequence[Drawn]) -> list[str]:
-    """A warning for each example whose shape is clearly that of the side opposite to the one stated."""
+    """A warning for each example that clearly looks like the side opposite to the one stated."""
     stated = [item for item in drawn if item.annotation.side]
     if len(stated) < FEWEST_SIDES:
         return []
-    twins = [item.annotation for item in (*stated, *map(_flipped, stated))]
-    marks = landmarked(twins, ShapeSettings(landmarks=32, correspondence="even", mirror=False)).points
-    own, flipped = np.split(np.nan_to_num(procrustes(marks)[1]).reshape(len(twins), -1), 2)
+    twins = [*stated, *map(_flipped, stated)]
+    marked = landmarked([t.annotation for t in twins], ShapeSettings(32, correspondence="even", mirror=False))
+    mean, examples = procrustes(marked.points)[0], _lesson(twins, marked, "both").examples
+    own, flipped = np.split(survey(mean, of_one_polarity(mean, examples))[2].reshape(len(twins), -1), 2)
     leanings = (own - flipped) * [[1 if item.annotation.side == "left" else -1] for item in stated]
     agreement = (leanings * (leanings.sum(0) - leanings)).sum(1)
     usual = np.median(agreement)
     # The sides must differ clearly in the other examples before one can be doubted.
-    doubted = (agreement < -0.3 * usual) & (usual > 2.5 * np.median(np.abs(agreement - usual)))
+    doubted = (agreement < -0.2 * usual) & (usual > 2.5 * np.median(np.abs(agreement - usual)))
     return [
-        f"{item.annotation.where}: its side is given as {item.annotation.side}, but it is shaped like the other side."
+        f"{item.annotation.where}: its side is given as {item.annotation.side}, but it looks like the other side."
         for item, doubt in zip(stated, doubted, strict=True)
         if doubt
     ]
