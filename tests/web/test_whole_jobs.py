@@ -1,0 +1,137 @@
+"""From unlabelled pictures to exported results, with the mouse and keys alone, on simulated data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from playwright.sync_api import expect
+
+import ossa
+from ossa.geometry.curves import curve_distance, distances_to, resampled
+from ossa.simulate.gait import simulate_gait
+from ossa.simulate.knees import simulate_knees
+
+
+def download(tab, name):
+    with tab.page.expect_download() as started:
+        tab.page.get_by_text(f"Download {name}").click()
+    return started.value.path()
+
+
+def draw_knee(tab, truth):
+    femur, tibia = (resampled(truth.shape(name).points, 14) for name in ("femur", "tibia"))
+    for outline in (femur, tibia):
+        tab.click(*outline)
+        tab.press("Enter")
+    tab.click(tibia[4], tibia[5] - (0, 3), tibia[6])
+
+
+def test_knees_are_drawn_trained_corrected_and_exported(tmp_path, serve, visit):
+    truth = simulate_knees(7, size=112, sides=("right",)).save(tmp_path)
+    link = serve(tmp_path, method="asm")
+    tab = visit(link)
+    tab.use_template("Knee")
+    for _ in range(4):
+        draw_knee(tab, truth[tab.index])
+        tab.go_on()
+    tab.run_job("train")
+
+    tab.until("state.sheet.objects.length")
+    corrected, proposed = tab.index, tab.points("femur")
+    assert curve_distance(proposed, truth[corrected].shape("femur").points) < 6
+    expect(tab["#measurements dd"].first).to_contain_text("px")
+    widths = tab["#measurements"].inner_text()
+    pin = len(proposed) // 3
+    tab.drag(proposed[pin], proposed[pin] - (0, 4))
+    tab.go_on()
+    label = ossa.read_labels(tmp_path / "ossa-labels/labels.csv")[-1].shape("femur")
+    assert_allclose(label.points[pin], proposed[pin] - (0, 4), atol=0.01)
+    assert np.linalg.norm(label.points[pin + 1] - proposed[pin + 1]) > 0.3, "the rest follow"
+    assert (label.origin, np.flatnonzero(label.by_hand).tolist()) == ("accepted", [pin])
+
+    tab.run_job("run")
+    tab["#picture-list .row"].nth(-1).click()  # doubtful first, so what is done comes last
+    tab.until("state.sheet.mine")
+    tab["#review"].click()
+    tab.until("!state.sheet.mine")
+    status = tab.state("state.status")
+    waiting = [index for index, state in enumerate(status["states"]) if state != "done"]
+    assert tab.index == max(waiting, key=lambda i: (status["states"][i] == "flagged", status["errors"][i]))
+    tab.go_on()
+    tab.run_job("export")
+
+    points = pd.read_csv(download(tab, "points.csv"))
+    origins = points.groupby("file")["origin"].agg(lambda column: "+".join(sorted(set(column))))
+    assert sorted(origins) == ["accepted", "accepted+human", *["human"] * 4, "model"]
+    assert "tibia:outer" in set(points.loc[points["origin"] == "human", "name"])
+    assert "<html" in download(tab, "report.html").read_text(encoding="utf-8")
+    table = pd.read_csv(download(tab, "measurements.csv"))
+    narrowest = table[table["file"].str.endswith(truth[corrected].file.name) & table["measure"].str.endswith("_min")]
+
+    again = visit(f"{serve(tmp_path)}#{corrected}")  # another sitting
+    expect(again["#measurements dd"].first).to_contain_text("px")
+    assert again["#measurements"].inner_text() != widths
+    assert again.state("state.readings[0].value") == pytest.approx(narrowest["value"].iloc[0], abs=0.01)
+    again.until("state.status.ran")
+
+    (unchecked,) = (index for index, state in enumerate(again.state("state.status.states")) if state != "done")
+    blind = visit(f"{link}?blind=true#{unchecked}")
+    assert blind.state("[state.sheet.objects, state.status.trained, state.status.tally.new]") == [[], False, 1]
+
+
+def test_two_views_are_labelled_tracked_corrected_and_exported(tmp_path, serve, visit):
+    truth = simulate_gait(24, size=128).save(tmp_path)
+    tab = visit(serve(f"side={tmp_path / 'side.avi'}", f"top={tmp_path / 'top.avi'}"), size=(1200, 600))
+    tab.use_template("Gait")
+    names = tab.state("state.project.names.map((entry) => entry.name)")
+
+    def true(name, view):
+        return truth[2 * tab.index + view].shape(name).points[0]
+
+    tab.idle()
+    for _ in range(4):
+        for view in (0, 1):
+            tab.click(*(true(name, view) for name in names), view=view)
+        tab.go_on()
+    tab.click(true(names[0], 0))
+    tab.until("state.guides.length")
+    (guide,) = tab.state("state.guides")
+    line = np.array([(point["x"], point["y"]) for point in guide["points"]])
+    assert guide["view"] == 1
+    assert distances_to(line, true(names[0], 1)[None]) < 0.5
+    tab.press("Control+z")
+
+    tab.run_job("train")
+    tab.until("state.sheet.objects.length === 2")
+    expect(tab["#measurements dd"].first).to_contain_text("°")
+    home = tmp_path / "side-ossa-labels"
+    before, frame = ossa.read_labels(home / "labels-work/results.csv"), tab.index
+    anchors = sorted({each.frame for each in ossa.read_labels(home / "labels.csv")})
+    target = tab.points("pelvis_front")[0] + (3, -3)
+    tab.drag(tab.points("pelvis_front")[0], target)
+    finished = tab.state("state.status.finished")
+    tab.go_on()
+    tab.until(f"state.status.finished > {finished} && !state.status.job")
+    after = ossa.read_labels(home / "labels-work/results.csv")
+    moved = {a.frame for a, b in zip(before, after, strict=True) if (a.shapes[0].points != b.shapes[0].points).any()}
+    stretch = max([0, *(a for a in anchors if a < frame)]), min([23, *(a for a in anchors if a > frame)])
+    assert moved > {frame}
+    assert stretch[0] <= min(moved) <= max(moved) <= stretch[1]
+
+    strip = tab["#timeline canvas"]
+    strip.click(position={"x": 7, "y": 30})
+    tab.until("state.sheet.index === 0")
+    tab.press("Space")
+    tab.until("state.sheet.index > 2")
+    tab.press("Space")
+
+    tab.run_job("export")
+    points = pd.read_csv(download(tab, "points.csv"))
+    assert len(points) == 24 * 2 * len(names)
+    row = points.query(f"frame == {frame} and view == 'side' and name == 'pelvis_front'")
+    assert_allclose(row[["x", "y"]], [target], atol=0.01)
+    assert row["origin"].item() == "human"
+    assert set(pd.read_csv(download(tab, "measurements.csv"))["measure"]) == {"hip_angle_left", "hip_angle_right"}
+
+    with pytest.raises(ossa.InputError, match="as before"):
+        serve(f"top={tmp_path / 'side.avi'}", f"side={tmp_path / 'top.avi'}")
