@@ -70,7 +70,7 @@ def measure(
     wanted = default_spec(labels.names) if spec is None else read_spec(spec)
     if wanted == Spec() and calibration is None:
         raise InputError(
-            f"The points have no femur and tibia, but {', '.join(labels.names[:12]) or 'nothing'}. "
+            f"Joint space needs a femur and a tibia, and the points hold {', '.join(labels.names[:12]) or 'nothing'}. "
             "Say what to measure with --spec."
         )
     check_names(wanted, labels)

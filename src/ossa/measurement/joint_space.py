@@ -21,7 +21,7 @@ from ossa.measurement.value import Measurement, joined
 
 OVERLAPPING = "the outlines overlap"
 NOT_REACHED = "an outline does not reach this far"
-STEEP = "this falls on the side of a bone, not its joint surface"
+STEEP = "a width falls on the side of a bone, not its joint surface"
 SLOPE_RUN = 0.02  # the share of the span over which a margin's slope is judged
 
 
@@ -163,7 +163,7 @@ def _summaries(
     xs = np.unique(np.r_[ends, corners - hair, corners + hair])
     top = np.column_stack([xs, *joint.upper.surface(xs, lowest=True)])
     bottom = np.column_stack([xs, *joint.lower.surface(xs, lowest=False)])
-    steep = STEEP * bool(_steep(joint, ends, compartment.span).any())
+    steep = STEEP * bool(_steep(joint, compartment.xs(stretch[:1]), compartment.span)[0])
     yield from (each.flagged(steep) for each in _minimum_and_mean(joint, compartment.name + "_{}", top, bottom))
     if joint.rim is not None:
         rim = np.column_stack([xs, *joint.rim.surface(xs, lowest=False)])

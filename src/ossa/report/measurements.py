@@ -168,7 +168,7 @@ def _plot_measure(axes: Axes, values: pd.DataFrame) -> None:
         # Lengths in different units cannot share an axis, so each unit after the first has its own.
         on = axes if first["unit"] == values["unit"].iloc[0] else axes.twinx()
         flagged, colour = (line["flag"] != "").to_numpy(), COLOURS[number % len(COLOURS)]
-        on.plot(x[flagged], y[flagged], "x", color=FLAGGED, markersize=4, rasterized=dense)
+        on.plot(x[flagged], y[flagged], "x", color=FLAGGED, markersize=4, zorder=3, rasterized=dense)
         x, y, error = np.insert([x, y, error], _breaks(x, y, first["unit"]), np.nan, axis=1)
         on.plot(x, y, color=colour, marker="." if len(line) < 50 else "", rasterized=dense)
         on.fill_between(x, y - error, y + error, color=colour, alpha=0.18, linewidth=0, rasterized=dense)
