@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import imagecodecs
@@ -8,7 +9,7 @@ import pytest
 from formats.made import dicom, png
 from numpy.testing import assert_array_equal
 
-from ossa import InputError
+from ossa import InputError, InputWarning
 from ossa.formats.media import Media, list_pictures
 
 DEEP = np.array([[0, 255, 256, 4095]], np.uint16)
@@ -48,6 +49,14 @@ def test_listing_a_folder(tmp_path, save):
     for name in ["1.2.840.7", "DICOMDIR"]:
         dicom(tmp_path / name, DEEP)
     assert [path.name for path in list_pictures(tmp_path)] == ["1.2.840.7", "k2.jpg", "k10.PNG", "k1.tif"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need special rights on Windows")
+def test_what_cannot_be_read_is_not_dropped_in_silence(tmp_path):
+    (tmp_path / "a.png").symlink_to(tmp_path / "unmounted")
+    assert list_pictures(tmp_path) == [tmp_path / "a.png"]
+    with pytest.warns(InputWarning, match="gone was passed over"):
+        list_pictures(tmp_path / "gone")
 
 
 def test_arrays_stand_for_files():

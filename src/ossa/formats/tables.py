@@ -68,6 +68,7 @@ def read_body(
     _check_rows(path, len(names))
     places = range(len(names) + _SPARE)
     numbers = [place for place, name in enumerate(names) if name in numeric]
+    missing: dict = {place: list(MISSING) for place in numbers}
     with limits.reading(path, "a table"), path.open(encoding=ENCODING) as file:
         for _ in range(heading.row):
             file.readline()
@@ -77,7 +78,7 @@ def read_body(
             names=list(places),
             index_col=False,
             dtype=dict.fromkeys(set(places) - set(numbers), object),
-            na_values={place: list(MISSING) for place in numbers},
+            na_values=missing,
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,

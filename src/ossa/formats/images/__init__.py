@@ -1,13 +1,14 @@
 """Stills, and the pages of files that hold several: one module per format."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
 from ossa.arrays import Image
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 from ossa.formats import limits
 from ossa.formats.images.header import Header
 from ossa.formats.paths import natural_key
@@ -56,10 +57,12 @@ def read_picture(path: Path) -> Picture:
 
 def is_picture(path: Path) -> bool:
     """Whether a file found in a folder is a still: by its extension, or else by DICOM's mark."""
-    if path.name.startswith(".") or path.stem.upper() == "DICOMDIR" or not path.is_file():
+    if path.name.startswith(".") or path.stem.upper() == "DICOMDIR":
         return False
     if path.suffix.lower() in SUFFIXES:
-        return True
+        return path.is_file() or path.is_symlink()  # a broken link is listed, so that its failure is reported
+    if not path.is_file():
+        return False
     try:
         return is_dicom(path)
     except PermissionError:
@@ -68,8 +71,12 @@ def is_picture(path: Path) -> bool:
 
 def list_pictures(folder: Path) -> list[Path]:
     """The stills in and below a folder, in natural order. Hidden files and folders are passed over."""
+
+    def unreadable(problem: OSError) -> None:
+        warnings.warn(f"{problem.filename} was passed over: {problem.strerror}.", InputWarning, stacklevel=2)
+
     found, seen = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
         seen.add(Path(parent).resolve())
         below = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         folders[:] = [name for name in below if Path(parent, name).resolve() not in seen]

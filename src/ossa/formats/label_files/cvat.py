@@ -29,7 +29,8 @@ def read(file: NamedFile) -> Iterator[Annotation]:
     video = picture_at(file, source or file.path.stem)
     for image, name, frame in zip(root.iterfind("image"), names, frames, strict=True):
         drawn = [(_group(item), shape) for item in image for shape in _shapes(item, item.get("label", ""), file)]
-        yield from objects(file, *((video, int(frame)) if from_video else (picture_at(file, name), None)), drawn)
+        picture = video if from_video else picture_at(file, name)
+        yield from objects(file, picture, int(frame) if from_video else None, drawn)
     for (number, instance), shapes in sorted(_tracked(root, file).items(), key=lambda item: item[0]):
         yield Annotation(video, tuple(shapes), number, instance=instance)
 

@@ -76,7 +76,7 @@ def write(labels: list[Annotation], file: NamedFile) -> None:
             for shape in annotation.shapes
         ]
         about = {"imagePath": file_cell(picture, path.resolve().parent), "imageData": None}
-        document = {
+        document: dict[str, object] = {
             "version": "5.0.0",
             "flags": {},
             "shapes": shapes,

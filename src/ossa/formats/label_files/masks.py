@@ -11,7 +11,7 @@ import PIL.Image
 
 from ossa.arrays import Bools
 from ossa.files import replacing
-from ossa.formats.images import is_picture, list_pictures, read_picture
+from ossa.formats.images import list_pictures, read_picture
 from ossa.formats.label_files.objects import objects
 from ossa.formats.label_files.outlines import filled, outlines
 from ossa.formats.label_files.pictures import by_picture, file_for_each, only_one, picture_called
@@ -35,7 +35,7 @@ def read(file: NamedFile) -> Iterator[Annotation]:
             raise file.error(f"{Path(*below)} lies too deep. Masks go in one folder for each name.")
         image = read_picture(path).pixels
         picture = picture_called(file.at(path), [_ENDING.sub("", path.stem)], *near)
-        if is_picture(picture) and (size := Media().header(picture).size) != image.shape[::-1]:
+        if picture.is_file() and (size := Media().header(picture).size) != image.shape[::-1]:
             raise file.error(
                 f"{path.name} is {image.shape[1]} x {image.shape[0]}, but {picture} is {size[0]} x {size[1]}."
             )

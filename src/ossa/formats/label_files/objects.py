@@ -24,7 +24,7 @@ def landmarks(name: str, points: Floats, origin: str = "") -> list[Shape]:
 
 def present(names: Sequence[str], points: Floats, origin: str = "") -> list[Shape]:
     """A landmark for each named point that is not missing."""
-    seen = (~np.isnan(points).any(axis=1)).tolist()
+    seen = (~np.isnan(points[:, 0]) & ~np.isnan(points[:, 1])).tolist()
     return [Shape(name, "point", xy, origin=origin) for name, xy, ok in zip(names, points, seen, strict=True) if ok]
 
 

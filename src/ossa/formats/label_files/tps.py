@@ -6,7 +6,6 @@ The format has no names, so ossa keeps them in a COMMENT line of its own.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import cast
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -18,7 +17,7 @@ from ossa.formats.label_files.objects import present
 from ossa.formats.label_files.pictures import only_one, picture_at
 from ossa.formats.named_file import NamedFile
 from ossa.formats.paths import file_cell
-from ossa.labels import Annotation, Kind, Shape
+from ossa.labels import Annotation, Shape
 
 _KEY = re.compile(r"([A-Za-z]\w*)\s*=(.*)")
 _NAMES = "ossa-names "
@@ -85,7 +84,7 @@ def _shapes(specimen: Specimen) -> list[Shape]:
     for about, points in zip(names[count:], specimen.curves, strict=True):
         name, kind, part = about.split("/")
         if len(seen := points[(points != _MISSING).any(axis=1)]):
-            shapes.append(Shape(unquote(name), cast(Kind, "closed" if kind == "closed" else "open"), seen, int(part)))
+            shapes.append(Shape(unquote(name), "closed" if kind == "closed" else "open", seen, int(part)))
     return shapes
 
 

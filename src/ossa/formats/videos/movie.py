@@ -145,5 +145,6 @@ def _timeline(file: InputContainer, first: int | None) -> Timeline:
 def _luma(frame: av.VideoFrame) -> Image:
     """The frame's brightness: its own first plane where it has one, as converting costs as much as decoding."""
     if frame.format.name in _LUMA_FIRST and (plane := frame.planes[0]).line_size > 0:
-        return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)  # type: ignore[call-overload]
+        return rows[: frame.height, : frame.width]
     return frame.to_ndarray(format="gray16le" if frame.format.components[0].bits > 8 else "gray")
