@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -12,6 +13,7 @@ from pytest import approx
 
 import ossa
 from ossa.measurement.change import first_visit
+from ossa.simulate.knees import simulate_knees
 
 
 def measured(*arguments, **options):
@@ -61,6 +63,25 @@ def test_one_knee_as_png_as_inverted_dicom_and_with_oblong_pixels_has_the_same_w
     for file, squash in ((square, 1), (oblong, 2)):
         found = measured(knee(file, side="").moved(lambda p, squash=squash: p @ tilt / [1, squash]))
         assert found["value"].to_dict() == approx(expected.to_dict())
+
+
+def test_fitting_the_same_three_files_gives_the_same_widths(tmp_path):
+    knees = simulate_knees(9, sides=["right"])
+    model = ossa.train(knees.labels[:8], arrays=knees.arrays, settings={"effort": 0.1})
+    pixels, size = knees.arrays["knee_008.png"], knees.spacing
+    PIL.Image.fromarray(pixels).save(tmp_path / "knee.png")
+    deep = pixels * (4095 / 255)
+    tall = cv2.resize(deep, None, fx=1, fy=1.5, interpolation=cv2.INTER_CUBIC).clip(0, 4095)
+    files = [
+        tmp_path / "knee.png",
+        save_dicom(tmp_path / "a.dcm", 4095 - deep, "MONOCHROME1", PixelSpacing=[size, size]),
+        save_dicom(tmp_path / "b.dcm", tall, PixelSpacing=[round(size / 1.5, 8), size]),
+    ]
+    info = info_of(file=[file.name for file in files], side="right", pixel_size=[size, None, None])
+    table = ossa.measure(ossa.fit(model, files), info=info, wide=True).table
+    png, inverted, oblong = table.filter(regex=r"_(min|mean|jsw_[\d.]+)$").to_numpy()
+    assert inverted == approx(png, abs=0.05 * size)
+    assert oblong == approx(png, abs=0.5 * size)
 
 
 @pytest.mark.parametrize(
