@@ -9,6 +9,8 @@ SAMPLES = np.linspace(0, 1, 25)
 SHORTEST = 0.1  # the quantile of lengths to crop to, so that one stump cannot crop everything
 TRIALS = 16  # examples tried as the pattern
 MARGIN = 0.04  # left off each end of the pattern, so that curves a little shorter than it can still match
+LEAST_CROP = 0.08  # the shape model absorbs smaller differences in length
+LEAST_GAIN = 4.0  # times less variance of shape in each curve's own window than if all were cropped alike
 
 
 def common_part(traces: Traces) -> Floats:
@@ -32,11 +34,16 @@ def common_part(traces: Traces) -> Floats:
     return np.clip(windows + lengths * np.quantile(overhangs, SHORTEST, axis=0, method="lower") * [-1, 1], 0, 1)
 
 
-def cropping_gain(traces: Traces, windows: Floats) -> float:
-    """By what factor the curves' shapes vary less in their own windows than if all were cropped alike."""
+def truly_unequal(traces: Traces, windows: Floats) -> bool:
+    """Whether the curves were drawn to different lengths, and do not merely differ in shape."""
+    kept = np.diff(windows)[:, 0]
+    lengths = np.abs(np.diff(traces.points)).sum(1)
+    # The middle of a deep arc looks like the whole of a shallow one, but is far smaller.
+    if kept.mean() > 1 - LEAST_CROP or np.log(kept * lengths).std() > np.log(lengths).std() + 0.02:
+        return False
     alike, own = _shapes(traces, np.broadcast_to(windows.mean(0), windows.shape)), _shapes(traces, windows)
     before, after = (_misfits(shapes, _mean(shapes)).mean() + 1e-4 for shapes in (alike, own))
-    return float(before / after)
+    return bool(before > LEAST_GAIN * after)
 
 
 def _pairs(starts: Floats, ends: Floats) -> Floats:

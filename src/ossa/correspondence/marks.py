@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ossa.arrays import Floats
-from ossa.correspondence.ends import common_part, cropping_gain
+from ossa.correspondence.ends import common_part, truly_unequal
 from ossa.correspondence.mdl import mdl_fractions
 from ossa.correspondence.orientation import Reading
 from ossa.correspondence.traces import TRACE_INTERVALS, Traces
@@ -15,7 +15,6 @@ from ossa.geometry.curves import arc_lengths, looped, points_at, resampled
 from ossa.geometry.pose import procrustes, radius
 
 FEW_POINTS = 16  # so few clicks are placed with care, even where they happen to be evenly spaced
-CROPPING_GAIN = 4.0  # the fall in shape variance that shows outlines to be drawn to truly different lengths
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,7 @@ class Marking:
         if traces.closed or self.ends == "fixed":
             return None
         windows = common_part(traces)
-        # A scrap of a deep arc has the shape of a whole shallow one, as on lips, and that is no reason to crop.
-        unequal = np.quantile(np.diff(windows), 0.2) > 0.4 and cropping_gain(traces, windows) > CROPPING_GAIN
-        return windows if self.ends == "free" or unequal else None
+        return windows if self.ends == "free" or truly_unequal(traces, windows) else None
 
 
 def as_read(curve: Floats, reading: Reading, closed: bool) -> Floats:

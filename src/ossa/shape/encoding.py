@@ -41,7 +41,15 @@ class Encoding:
         points[..., self.branch_rows, :] = points[..., self.trunk_rows, :] + steps
         return points
 
-    def uncrossed(self, vector: Floats, merge_below: float = 0.0) -> Floats:
-        """Vectors with negative separations, and those below `merge_below`, set to zero."""
-        coordinates, separations = np.split(vector, [2 * len(self.free_rows)], axis=-1)
-        return np.concatenate([coordinates, np.where(separations < merge_below, 0, separations)], axis=-1)
+    def uncrossed(self, vectors: Floats) -> Floats:
+        """The vectors with negative separations set to zero."""
+        coordinates, separations = np.split(vectors, [2 * len(self.free_rows)], axis=-1)
+        return np.concatenate([coordinates, np.maximum(separations, 0)], axis=-1)
+
+    def merged(self, vector: Floats, least: float) -> Floats:
+        """The vector without separations below `least`, and without loops that never open to twice that."""
+        coordinates, separations = np.split(vector, [2 * len(self.free_rows)])
+        shut = separations < least
+        loops, widest = np.cumsum(shut), np.zeros(len(shut) + 1)
+        np.maximum.at(widest, loops, separations)
+        return np.concatenate([coordinates, np.where(shut | (widest[loops] < 2 * least), 0, separations)])

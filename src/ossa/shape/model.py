@@ -48,7 +48,7 @@ class ShapeModel:
 
     def untangled(self, points: Floats, *, merge_below: float = 0.0) -> Floats:
         """Free points with each branch put on its warp from its trunk, at a separation of zero or more."""
-        return self.encoding.points(self.encoding.uncrossed(self.encoding.vector(points), merge_below))
+        return self.encoding.points(self.encoding.merged(self.encoding.vector(points), merge_below))
 
     def fit(self, targets: Floats, precisions: Floats | None = None, *, prior: bool = False) -> Floats:
         """The plausible shape nearest to targets (n_points, 2), NaN if missing; precisions (n,) or (n, 2, 2).

@@ -47,18 +47,18 @@ def shape_quality(model: ShapeModel) -> ShapeQuality:
     misses = []
     for index in range(0, len(examples), -(-len(examples) // MOST_LEFT_OUT)):
         others = learn_shape_model(model.layout, list(np.delete(examples, index, axis=0)), settings)
-        misses.append([_distances(reconstructed(others, examples[index], count), examples[index]) for count in counts])
+        misses.append([_distances(_reconstructed(others, examples[index], count), examples[index]) for count in counts])
     random, directions = np.random.default_rng(0), full.encoding.directions(full.mean)
     strays = []
     for count in counts:
         subspace = full.subspace.truncated(count)
         vectors = full.encoding.uncrossed(subspace.reconstruct(plausible_parameters(subspace, SAMPLES, random)))
-        strays.append(nearest_distances(full.encoding.points(vectors, directions), full.examples))
+        strays.append(_nearest_distances(full.encoding.points(vectors, directions), full.examples))
     shares = np.cumsum(full.subspace.variances) / full.subspace.total_variance
     return ShapeQuality(modes, shares, *_mean_and_error(np.array(misses)), *_mean_and_error(np.array(strays).T))
 
 
-def reconstructed(model: ShapeModel, shape: Floats, modes: int) -> Floats:
+def _reconstructed(model: ShapeModel, shape: Floats, modes: int) -> Floats:
     """The shape as the model's first modes describe it, once aligned to the mean."""
     pose, subspace = fit_pose(model.mean, shape), model.subspace.truncated(modes)
     vector = subspace.reconstruct(subspace.project(model.encoding.vector(pose.inverse(shape))))
@@ -71,7 +71,7 @@ def plausible_parameters(subspace: Subspace, count: int, random: np.random.Gener
     return scores[(scores**2).sum(1) <= subspace.limit][:count] * np.sqrt(subspace.variances)
 
 
-def nearest_distances(shapes: Floats, examples: Floats) -> Floats:
+def _nearest_distances(shapes: Floats, examples: Floats) -> Floats:
     """From each shape to its nearest example, all in one frame."""
     z = as_complex(shapes).astype(np.complex64)
     return np.min([np.abs(z - example).mean(1) for example in as_complex(examples).astype(np.complex64)], axis=0)

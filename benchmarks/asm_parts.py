@@ -1,0 +1,79 @@
+"""What each part of the active shape model adds, on real data.
+
+python benchmarks/asm_parts.py DATA hands       how well landmarks correspond
+python benchmarks/asm_parts.py DATA settings    five-fold cross-validation on the training set of `joint`
+python benchmarks/asm_parts.py DATA film        the paper's method on each half of a whole film
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import ossa
+from ossa.asm import PRESETS, AsmSettings, learn_asm
+from ossa.formats.media import Media
+from ossa.geometry.curves import curve_distance, nearest_on, resampled
+from ossa.geometry.pose import Pose, fit_pose
+from ossa.training.examples import landmarked, read_drawn
+from ossa.training.hands import still_lesson
+
+PLAIN = AsmSettings()
+VARIANTS = {
+    "default": PLAIN,
+    "correspondence=even": replace(PLAIN, correspondence="even"),
+    "feature=g-scaled-gradient": replace(PLAIN, feature="g-scaled-gradient"),
+    "freedom=0": replace(PLAIN, freedom=0),
+    "stiffness=0.25": replace(PLAIN, stiffness=0.25),
+    "preset paper": PRESETS["paper"],
+}
+
+
+def hands(data):
+    """The spread of the true landmarks' places among the marks, once their correspondence is thrown away."""
+    truths = ossa.read_labels(data / "hands/hands.csv")
+    blind = [hand.moved(lambda points, k=k: resampled(points, 300 + k)) for k, hand in enumerate(truths)]
+    for how, curvature in (("even", 0), ("mdl", 0), ("mdl", 1)):
+        marks = landmarked(blind, AsmSettings(256, how, curvature=curvature, mirror=False)).points
+        places = [nearest_on(own, hand.shapes[0].points)[1] / 256 for own, hand in zip(marks, truths, strict=True)]
+        print(f"{how}, curvature {curvature}: {np.std(places, axis=0).mean():.4f} of the outline's length")
+
+
+def settings(data):
+    """Each fit starts from the mean shape at its mean place."""
+    drawn = read_drawn(ossa.read_labels(data / "joint/train.csv"), Media())
+    for name, variant in VARIANTS.items():
+        lesson, errors = still_lesson(drawn, variant, both_ways=False), []
+        for fold in range(5):
+            training = [example for k, example in enumerate(lesson.examples) if k % 5 != fold]
+            model = learn_asm(lesson.views(training, variant), training, variant)
+            shape = model.views[0].shape
+            poses = [fit_pose(shape.mean, example.points[0]) for example in training]
+            start = Pose(np.mean([p.factor for p in poses]), np.mean([p.shift for p in poses]))(shape.mean)
+            for example in lesson.examples[fold::5]:
+                found = model.refine(example.images, [start]).points[0]
+                errors += [curve_distance(found[p.rows], example.points[0][p.rows]) for p in shape.layout.pieces]
+        print(f"{name}: mean {np.mean(errors):.2f} px, median {np.median(errors):.2f}", flush=True)
+
+
+def film(data):
+    """The distance from each fitted outline to the nearest edge in the film's mask."""
+    paper = PRESETS["paper"]
+    lesson = still_lesson(read_drawn(ossa.read_labels(data / "knees/train.csv"), Media()), paper, both_ways=False)
+    model = learn_asm(lesson.views(lesson.examples, paper), lesson.examples, paper)
+    pixels, mask = (cv2.imread(str(data / "films" / name), 0) for name in ("bilateral.png", "bilateral_mask.png"))
+    edges = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((2, 2)))
+    away = cv2.distanceTransform((edges < 4).astype(np.uint8), cv2.DIST_L2, 5)
+    for half, distances in zip(*(np.array_split(image, 2, axis=1) for image in (pixels, away)), strict=True):
+        fits = [
+            (model.refine([half[:, ::way]], [start]), way) for way in (1, -1) for start in model.starts(half[:, ::way])
+        ]
+        fit, way = min(fits, key=lambda pair: pair[0].cost)
+        x, y = fit.points[0].round().astype(int).T
+        print(f"{distances[:, ::way][y, x].mean():.1f} px from the mask's edges; the knee is {np.ptp(x)} px wide")
+
+
+if __name__ == "__main__":
+    {"hands": hands, "settings": settings, "film": film}[sys.argv[2]](Path(sys.argv[1]))
