@@ -64,8 +64,6 @@ def _table(file: NamedFile) -> tuple[pd.DataFrame, dict[str, dict[str, dict[str,
         levels["individuals"][start:], levels["bodyparts"][start:], coords[start:], strict=False
     ):
         names.append(f"{animal} {part} {axis}".strip() if axis in ("x", "y", "likelihood") else "")
-        if part and not names[-1]:
-            raise file.error(f"column {len(names)} needs x, y or likelihood in the 'coords' row.")
         if names[-1] and (not part or columns[animal][part].setdefault(axis, names[-1]) is not names[-1]):
             raise file.error(f"column {len(names)} needs a body part of its own.")
     if not columns or any(not {"x", "y"} <= set(axes) for parts in columns.values() for axes in parts.values()):
