@@ -4,9 +4,10 @@ import { notify } from "../core/dom.js";
 import { changed, state } from "../core/state.js";
 import { advance, choose, isMissing, putPenDown } from "./drawing.js";
 import { Move, settled } from "./moving.js";
-import { byHand, isWhole, pointsOf, rejoinBranches, removeShapes, trunkName } from "./shapes.js";
+import { byHand, isProposed, isWhole, pointsOf, rejoinBranches, removeShapes, trunkName } from "./shapes.js";
 
 const NUDGE = 0.25; // pixels
+const ACCEPTED = "accepted as it was: ";
 
 export function insertPoint(address, place) {
   const { sheet } = state;
@@ -123,12 +124,15 @@ export function accept() {
     notify(begun ? missing : "Nothing is drawn yet. Press S to skip, or X if there is nothing here to draw.");
     return false;
   }
-  const proposed = pointsOf(sheet.objects).filter((point) => point.origin === "model");
-  if (proposed.length || sheet.objects.some((object) => object.flag)) {
-    sheet.edit(() => {
-      for (const point of proposed) point.origin = "accepted";
-      for (const object of sheet.objects) object.flag = "";
-    });
-  }
+  const isOpen = (object) => object.shapes.some(isProposed) || (object.flag && !object.flag.startsWith(ACCEPTED));
+  if (sheet.objects.some(isOpen)) sheet.edit(() => sheet.objects.filter(isOpen).forEach(vouchFor));
   return true;
+}
+
+/** A correction answers a flag. Merely accepting keeps it on record, as one key is easily pressed on an implant. */
+function vouchFor(object) {
+  const points = pointsOf([object]);
+  const untouched = points.length && points.every((point) => point.origin !== "human");
+  object.flag = object.flag && untouched ? ACCEPTED + object.flag : "";
+  for (const point of points) if (point.origin === "model") point.origin = "accepted";
 }

@@ -36,8 +36,10 @@ const openWanted = coalesced(async () => {
   if (old?.index === index && !problem && (sheet === old || state.dragging || isUnsaved(old))) return;
   if (old) putPenDown();
   if (old?.index !== index) hush();
+  if (old?.index !== index && !state.playing) changed({ readings: [], guides: [] });
   if (old?.canUndo) visited.set(old.index, old);
-  changed({ sheet, films, problem, instance: 0, name: null, selected: null, hovered: null, readings: [], guides: [] });
+  const instance = sheet.objects.find((object) => object.flag)?.instance ?? 0;
+  changed({ sheet, films, problem, instance, name: null, selected: null, hovered: null });
   advance();
   if (!state.playing) history.replaceState(null, "", `${location.search}#${index}`);
   if (!state.project.video) fetchAhead().catch(() => {}); // any fault is shown when that picture is opened

@@ -5,14 +5,18 @@ import { ask, coalesced } from "../core/server.js";
 import { changed, state, watch } from "../core/state.js";
 
 /** The widths at a knee's many fixed places are drawn, but not listed. */
-export const isMinor = ({ name }) => /_(jsw|margin)_/.test(name);
+export const isMinor = ({ name }) => /^(medial|lateral|image_left|image_right)_(jsw|margin)_/.test(name);
 
 const measured = () => (state.pen ? [] : state.sheet.objects.filter((object) => object.shapes.length));
 
 const update = coalesced(async () => {
-  const [sheet, objects] = [state.sheet, measured()];
-  const readings = objects.length ? await ask("POST", `items/${sheet.index}/measure`, { objects }) : [];
-  if (sheet === state.sheet) changed({ readings });
+  const [{ index }, objects] = [state.sheet, measured()];
+  let readings = []; // if the request fails, no number is better than an old one
+  try {
+    if (objects.length) readings = await ask("POST", `items/${index}/measure`, { objects });
+  } finally {
+    if (index === state.sheet.index || state.playing) changed({ readings });
+  }
 });
 
 function entry({ view, name, value, unit, flag }) {

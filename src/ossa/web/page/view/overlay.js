@@ -1,10 +1,11 @@
 // What is drawn over a picture. A filled dot is a point that a person placed, and a ring is the model's.
 
-import { distance } from "../core/geometry.js";
+import { bounds, distance } from "../core/geometry.js";
 import { colourOf, state } from "../core/state.js";
+import { instanceCount } from "../edit/commands.js";
 import { nextIn } from "../edit/drawing.js";
 import { isMinor } from "../panels/measurements.js";
-import { trunkName } from "../edit/shapes.js";
+import { pointsOf, trunkName } from "../edit/shapes.js";
 
 const SHADOW = "rgba(0, 0, 0, 0.55)";
 const TICK = { colour: "#ffffff60", width: 1, edge: "transparent" };
@@ -27,10 +28,14 @@ export function paintOverlay(context, viewport, view) {
     line(context, onScreen(reading.line), isMinor(reading) ? TICK : { colour: "#fff", width: 1.5 });
   }
   for (const object of here(state.sheet.objects)) {
-    context.globalAlpha = object.instance === state.instance ? 1 : 0.55;
+    context.globalAlpha = object.instance === state.instance ? 1 : 0.65;
     // Branches go underneath, so that they show only where they part from their contour.
     const shapes = object.shapes.toSorted((a, b) => Boolean(trunkName(b)) - Boolean(trunkName(a)));
     for (const shape of shapes) paintShape(context, viewport, object, shape);
+    if (shapes.length && instanceCount() > 1) {
+      const { left, top } = bounds(onScreen(pointsOf([object])));
+      tag(context, `Object ${object.instance + 1}`, left, top - 28, "#fff");
+    }
   }
   context.globalAlpha = 1;
   for (const address of here([state.selected, state.hovered].filter(Boolean))) {
@@ -68,12 +73,16 @@ export function paintPointerTag(context, viewport, view) {
   const name = state.hovered?.name ?? nextIn(view)?.name;
   if (!name || state.dragging || state.pen || !state.outlines) return;
   const { x, y } = viewport.toScreen(state.pointer);
+  tag(context, name, x + 14, y + 12, colourOf(name));
+}
+
+function tag(context, text, left, top, colour) {
   Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle", fillStyle: "#000000b8" });
   context.beginPath();
-  context.roundRect(x + 14, y + 12, context.measureText(name).width + 12, 20, 5);
+  context.roundRect(left, top, context.measureText(text).width + 12, 20, 5);
   context.fill();
-  context.fillStyle = colourOf(name);
-  context.fillText(name, x + 20, y + 22.5);
+  context.fillStyle = colour;
+  context.fillText(text, left + 6, top + 10.5);
 }
 
 function line(context, spots, style) {
