@@ -14,6 +14,7 @@ from ossa.imaging.frame import Frame, frame_around
 from ossa.layout import Piece
 
 REACHES = (11, 6)  # frame pixels searched to each side, in each pass
+PRACTICE_REACH = 9
 ROUGH_SPACING = 8  # frame pixels between the first pass's sites
 MARGIN = 24
 SITES_SEEN, STEPS, HIDDEN = 48_000, 2000, (48, 32)
@@ -85,7 +86,7 @@ def _along_contours(likelihood: Floats, sites: Sites, points: Floats) -> Floats:
 def learn_edge_stage(
     practice: Practice, prior: Prior, contours: tuple[Piece, ...], zoom: float, rng: np.random.Generator
 ) -> EdgeStage:
-    frame, sites, reach = frame_around(practice.mean, zoom, MARGIN), sites_on(contours), REACHES[0]
+    frame, sites, reach = frame_around(practice.mean, zoom, MARGIN), sites_on(contours), PRACTICE_REACH
     seen, offsets, numbers = [], [], []
     for trial in practice.trials(frame, min(SITES_SEEN // len(sites.rows), 400), 1, rng):
         across = sites.normals((trial.answer + trial.starts[0]) / 2)

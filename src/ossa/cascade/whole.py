@@ -15,6 +15,7 @@ from ossa.imaging.frame import Frame, frame_around, spread_out
 
 CELLS = 4
 MOST_POINTS = 32
+MOST_MOVES = 64
 MARGIN = 14
 BEND_WEIGHT = 0.3
 PENALTY = 0.4
@@ -26,14 +27,15 @@ MOST_VIEWS = 600  # the solve is cubic in their number
 class WholeStage:
     frame: Frame
     rows: Ints  # the points that are looked at
-    weights: Floats  # (features, 2 * n_points)
+    weights: Floats  # (features, n_moves)
     bias: Floats
+    moves: Floats  # (n_moves, 2 * n_points) the main ways in which starts miss
 
     def step(self, image: Image, points: Floats) -> Floats:
         pose = self.frame.pose(points)
         here = pose.inverse(points)
         features = _features(self.frame, self.rows, self.frame.view(image, pose), here[None])
-        return pose(here + (features @ self.weights + self.bias).reshape(-1, 2))
+        return pose(here + ((features @ self.weights + self.bias) @ self.moves).reshape(-1, 2))
 
 
 def _features(frame: Frame, rows: Ints, view: Image, starts: Floats) -> Floats:
@@ -52,14 +54,16 @@ def learn_whole_stage(practice: Practice, zoom: float, rng: np.random.Generator)
     features = np.vstack([_features(frame, rows, trial.image, trial.starts) for trial in trials])
     moves = np.vstack([trial.answer - trial.starts for trial in trials]).reshape(len(features), -1)
     groups = np.repeat([practice.groups[trial.example] for trial in trials], STARTS)
-    weights, bias, misses = ridge(features, moves.astype(np.float32), groups, PENALTY)
-    return WholeStage(frame, rows, weights, bias), practice.after(misses.reshape(len(moves), -1, 2) / frame.zoom)
+    main = np.linalg.eigh(moves.T @ moves)[1][:, -MOST_MOVES:].T.astype(np.float32, order="C")
+    weights, bias, predicted = ridge(features, moves.astype(np.float32) @ main.T, groups, PENALTY)
+    misses = (predicted @ main - moves).reshape(len(moves), -1, 2)
+    return WholeStage(frame, rows, weights, bias, main), practice.after(misses / frame.zoom)
 
 
 def ridge(features: Floats, targets: Floats, groups: Ints, penalty: float) -> tuple[Floats, Floats, Floats]:
-    """Weights, bias, and each sample's error had its whole group been left out.
+    """Weights, bias, and each sample's prediction had its whole group been left out.
 
-    Solved in the dual, where the inverse gives the left-out errors without refitting. `penalty` is relative
+    Solved in the dual, where the inverse gives the left-out predictions without refitting. `penalty` is relative
     to the mean squared length of the centred features.
     """
     centre = features.mean(0)
@@ -70,9 +74,9 @@ def ridge(features: Floats, targets: Floats, groups: Ints, penalty: float) -> tu
     upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
     inverse = upper + np.triu(upper, 1).T
     dual = inverse @ targets
-    misses = np.empty_like(targets)
+    predicted = targets.copy()
     for group in np.unique(groups):
         own = np.flatnonzero(groups == group)
-        misses[own] = -np.linalg.solve(inverse[np.ix_(own, own)], dual[own])
+        predicted[own] -= np.linalg.solve(inverse[np.ix_(own, own)], dual[own])
     weights = centred.T @ dual
-    return weights, -centre @ weights, misses
+    return weights, -centre @ weights, predicted

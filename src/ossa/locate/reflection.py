@@ -11,7 +11,7 @@ from ossa.shape import ShapeModel
 def learn_reflection(shape: ShapeModel) -> Ints:
     """For each point, the row at which a fit to the mirrored picture has it."""
     flipped, rows = shape.mean * [-1, 1], np.arange(shape.layout.size)
-    orders = {}
+    orders: dict[str, Ints] = {}
     for piece in shape.layout.pieces:
         steps = np.arange(len(piece.rows))
         options = [np.roll(steps[::-1], shift) for shift in steps] if piece.closed else [steps, steps[::-1]]

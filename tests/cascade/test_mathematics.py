@@ -1,0 +1,123 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ossa.cascade.choice import FREEDOM, best_combination, likeliest_places
+from ossa.cascade.edges import marginals
+from ossa.cascade.narrowing import gaps_of, narrowed
+from ossa.cascade.network import Network, learn_network
+from ossa.cascade.prior import learn_prior
+from ossa.cascade.whole import ridge
+from ossa.imaging.sampling import sample
+from ossa.layout import Layout, Piece
+from ossa.shape import ShapeSettings, learn_shape_model
+
+X = np.linspace(10, 110, 21)
+MARGINS = np.vstack([np.c_[X, 50 + 3 * np.sin(X / 15)], np.c_[X, 59 + 3 * np.sin(X / 15)]])
+LAYOUT = Layout((Piece("upper", "open", np.arange(21)), Piece("lower", "open", np.arange(21, 42))))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def prior(rng):
+    return learn_prior(learn_shape_model(LAYOUT, list(MARGINS + rng.normal(0, 0.5, (8, 42, 2))), ShapeSettings()))
+
+
+def test_backpropagation_matches_central_differences(rng):
+    shapes = [(5, 7), (7, 4), (4, 2)]
+    network = Network(tuple(rng.normal(size=s) for s in shapes), tuple(rng.normal(size=s[1]) for s in shapes))
+    inputs = rng.normal(size=(9, 5))
+    gradients = network.gradients(inputs, lambda outputs: 2 * outputs)
+    for value, gradient in zip(network.weights + network.biases, gradients, strict=True):
+        step, losses = 1e-6 * rng.normal(size=value.shape), []
+        for move in (step, -2 * step):
+            value += move
+            losses.append((network(inputs) ** 2).sum())
+        value += step
+        assert (losses[0] - losses[1]) / 2 == pytest.approx((gradient * step).sum(), rel=1e-5)
+
+
+def test_a_network_learns_what_no_line_can(rng):
+    def draw():
+        inputs = rng.uniform(-1, 1, (64, 2)).astype(np.float32)
+        return inputs, lambda outputs: outputs - inputs.prod(1, keepdims=True)
+
+    network = learn_network((2, 24, 1), draw, 600, rng, rate=0.03, decay=0)
+    assert_allclose(network(np.float32([[0.7, 0.7], [0.7, -0.7], [-0.7, -0.7]]))[:, 0], [0.49, -0.49, 0.49], atol=0.06)
+
+
+def test_left_out_predictions_equal_those_of_refitting(rng):
+    features, targets = rng.normal(size=(30, 50)).astype("f"), rng.normal(size=(30, 3)).astype("f")
+    groups, centred = np.arange(30) // 6, features - features.mean(0)
+    weights, bias, predicted = ridge(features, targets, groups, 0.3)
+
+    def solved(rows):
+        penalty = 0.3 * (centred**2).sum(1).mean() * np.eye(50)
+        return np.linalg.solve(centred[rows].T @ centred[rows] + penalty, centred[rows].T @ targets[rows])
+
+    assert_allclose(features @ weights + bias, centred @ solved(groups >= 0), atol=1e-4)
+    assert_allclose(predicted[groups == 2], centred[groups == 2] @ solved(groups != 2), atol=1e-4)
+
+
+def test_marginals_along_a_chain_equal_those_of_every_path(rng):
+    likelihood, transitions = rng.random((5, 3)), np.exp(-np.abs(np.subtract(*np.indices((3, 3)))))
+    expected = np.zeros((5, 3))
+    for path in product(range(3), repeat=5):
+        expected[range(5), path] += likelihood[range(5), path].prod() * transitions[path[1:], path[:-1]].prod()
+    assert_allclose(marginals(likelihood, transitions), expected / expected.sum(1, keepdims=True))
+
+
+def test_the_beam_finds_the_best_combination(rng):
+    candidates, heights = rng.normal(0, 3, (4, 3, 2)), -np.sort(rng.random((4, 3)) * 4)
+    spreads = np.array([1.0, 4, 9, 2])
+    scores = heights - (FREEDOM + 2) / 2 * np.log1p((candidates**2).sum(2) / spreads[:, None] / FREEDOM)
+    chosen = best_combination(candidates, heights, np.diag(np.repeat(spreads, 2)))
+    assert_allclose(chosen, candidates[range(4), scores.argmax(1)])
+
+
+def test_a_sure_or_pinned_landmark_decides_between_anothers_two_peaks():
+    places = np.indices((30, 30)).reshape(2, -1).T * 2.0
+
+    def peak(x, y):
+        return -((places - [x, y]) ** 2).sum(1) / 4
+
+    scores = np.array([peak(44, 10), np.maximum(peak(16, 40) + 1, peak(44, 40))])
+    mean, together = np.array([[30.0, 10], [30, 40]]), np.kron([[101, 100], [100, 101]], np.eye(2))
+    free, pinned = np.full((2, 2), np.nan), np.array([[16, 10], [np.nan, np.nan]])
+    assert_allclose(likeliest_places(places, scores, mean, together, free)[0], [[44, 10], [44, 40]], atol=0.3)
+    assert_allclose(likeliest_places(places, scores, mean, together, pinned)[0], [[16, 10], [16, 40]], atol=0.3)
+
+
+def test_a_bend_is_the_gaussian_conditional_mean(prior, rng):
+    rows, directions, distances = np.array([3, 3, 30]), rng.normal(size=(3, 2)), rng.normal(size=3)
+    seen = np.zeros((3, 42, 2))
+    seen[range(3), rows] = directions
+    seen, covariance = seen.reshape(3, 84), prior.covariance.reshape(84, 84)
+    expected = covariance @ seen.T @ np.linalg.solve(seen @ covariance @ seen.T + 0.1 * np.eye(3), distances)
+    assert_allclose(prior.bend(rows, directions, distances, np.full(3, 0.1)).ravel(), expected, atol=1e-8)
+
+
+def test_a_nudge_is_local_and_a_pull_is_not(prior):
+    pins = np.full((42, 2), np.nan)
+    pins[2] = MARGINS[2] - [0, 4]
+    nudge, pull = (np.linalg.norm(move(MARGINS, pins) - MARGINS, axis=1) for move in (prior.nudged, prior.pulled))
+    assert nudge[2] == pytest.approx(4) == pull[2]
+    assert nudge[3] > 2
+    assert nudge[12:].max() < 0.01 < 1 < pull[23]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_narrowing_moves_the_picture_with_its_answer_and_crosses_nothing(seed):
+    depth = (np.arange(110)[:, None] - 3 * np.sin(np.arange(120) / 15)).astype(np.float32)
+    gap = gaps_of(LAYOUT, MARGINS)[seed % 2]
+    image, answer = narrowed(depth, MARGINS, gap, np.random.default_rng(seed))
+    widths = answer[21:, 1] - answer[:21, 1]
+    assert -0.5 < widths.min() < 5.5
+    behind = answer + np.repeat([[0, -3], [0, 3]], 21, axis=0)
+    assert_allclose(sample(image, behind), np.repeat([47, 62], 21), atol=0.5)
