@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import cv2
 import numpy as np
@@ -174,14 +174,15 @@ def test_a_setting_out_of_range_is_refused_by_name(knees, change):
 
 
 def test_a_saved_model_is_inspected_and_fits_as_before(knees, tmp_path, run):
-    file, page = tmp_path / "knee.ossa", tmp_path / "knee.html"
-    model = ossa.train(knees.labels[:5], file, arrays=knees.arrays, method="asm", settings={"modes": 2})
+    file, page, settings = tmp_path / "knee.ossa", tmp_path / "knee.html", replace(SMALL, modes=2, expert="knn")
+    fitter, examples = trained(knees, settings, slice(5))
+    ossa.save_model(ossa.Model("asm", asdict(settings), tuple("abcde"), (), fitter), file)
     status, printed = run("inspect", file, "-o", page)
     assert status == 0 and "from 5 examples of femur, tibia, tibia:outer" in printed and "modes=2" in printed
     assert "along the parallel warp" in page.read_text(encoding="utf-8")
-    table = ossa.inspect(model)
+    table = ossa.inspect(file)
     assert table["kept"].tolist() == [True, True, False]
     assert table["movement"].is_monotonic_decreasing
-    image, start = knees.arrays["knee_012.png"], model._fitter.views[0].shape.mean + 56
-    assert_array_equal(*(m._fitter.refine([image], [start]).points for m in (model, ossa.load_model(file))))
+    images, start = examples[-1].images, rough(fitter, examples[-1])
+    assert_array_equal(*(each.refine(images, [start]).points for each in (fitter, ossa.load_model(file)._fitter)))
     assert run("inspect", file, "-o", file)[0] == 2

@@ -44,7 +44,7 @@ def learn_cues(lines: Sequence[Lines], known: Bools, pools: Bools, settings: Asm
         np.where(known[..., None, None], [own.profiles(feature, length, settings.reach) for own in lines], np.nan)
         for feature, length in forms
     ]
-    weights = np.ones(1)
+    weights: Floats = np.ones(1)
     if len(forms) > 1:
         weights = blend_weights(np.stack([_held_out(profiles, pools, settings)[known] for profiles in seen], axis=-1))
     cues = []

@@ -42,6 +42,8 @@ class Displacements:
         """A parabola about the predicted position; flat where there is no prediction."""
         reach = profiles.shape[1] // 2
         offsets = np.arange(-reach, reach + 1.0)
+        moves: Floats
+        precisions: Floats
         if self.fast:
             means, variances = self.machines.predict(profiles[:, reach, None])
             moves, precisions = (-means[:, 0]).clip(-reach, reach), 1 / variances[:, 0]
