@@ -6,12 +6,12 @@ nothing, and threads are limited however the cluster was started.
 
 import logging
 import pickle
+import time
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import islice
 from typing import Any
 
 from ossa.batch.tasks import Failure, Task, Work
@@ -20,8 +20,8 @@ from ossa.errors import InputError, InputWarning
 from ossa.version import __version__
 
 CONNECT_SECONDS = 10
-LARGEST_BUNDLE = 16  # tasks sent together, as Dask spends milliseconds on each submission
-BUNDLES_AHEAD = 4  # for each thread in the cluster
+BUNDLE_SECONDS = 2  # of work sent together, as Dask spends some 20 ms on each submission
+BUNDLES_AHEAD = 2  # for each thread in the cluster
 
 
 def on_cluster(work: Work, tasks: Sequence[Task], address: str) -> Generator[tuple[Task, Any], None, None]:
@@ -54,29 +54,29 @@ def _replies(client: Any, work: Work, tasks: Sequence[Task]) -> Iterator[tuple[T
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives any worker
         crew = client.submit(Crew, pickle.dumps(work), pure=False)
-    size = min(LARGEST_BUNDLE, 1 + len(tasks) // 128)
-    waiting = (tasks[start : start + size] for start in range(0, len(tasks), size))
     running: dict[Any, Sequence[Task]] = {}
-    finishing = as_completed(loop=client.loop)
-    while True:
-        room = BUNDLES_AHEAD * max(1, sum(client.nthreads().values())) - len(running)
-        for bundle in islice(waiting, max(0, room)):
+    finishing, sent, size = as_completed(loop=client.loop), 0, 1
+    while sent < len(tasks) or running:
+        ahead = BUNDLES_AHEAD * max(1, sum(client.nthreads().values()))
+        while sent < len(tasks) and len(running) < ahead:
+            share = 1 + (len(tasks) - sent) // ahead  # shrinks towards the end, so that all finish together
+            bundle = tasks[sent : sent + min(size, share)]
             future = client.submit(_run_bundle, crew, bundle, __version__, pure=False)
-            running[future] = bundle
+            running[future], sent = bundle, sent + len(bundle)
             finishing.add(future)
-        if not running:
-            return
         bundle = running.pop(future := next(finishing))
         try:
-            replies = future.result()
+            replies, seconds = future.result()
+            size = 1 + min(4 * size, int(BUNDLE_SECONDS * len(bundle) / max(seconds, 1e-3)))
         except KilledWorker:
             replies = [Reply(Failure(task.name, "every Dask worker that took it died.")) for task in bundle]
         yield from zip(bundle, replies, strict=True)
 
 
-def _run_bundle(crew: Crew, bundle: Sequence[Task], version: str) -> list[Reply]:
+def _run_bundle(crew: Crew, bundle: Sequence[Task], version: str) -> tuple[list[Reply], float]:
     _check_version("a worker that joined late", __version__, version)
-    return [crew.run(task) for task in bundle]
+    start = time.perf_counter()
+    return [crew.run(task) for task in bundle], time.perf_counter() - start
 
 
 def _check_installations(client: Any) -> None:
