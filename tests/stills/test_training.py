@@ -136,3 +136,11 @@ def test_too_few_examples_and_a_missing_picture_are_refused():
         ossa.train(labels[:2], arrays=arrays)
     with pytest.raises(ossa.InputError, match=r"shell_0_0\.png"):
         ossa.train(labels)
+
+
+def test_a_model_never_replaces_another_kind_of_file(run, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("file,name,x,y\n")
+    status, printed = run("train", labels, "-o", labels)
+    assert status == 2
+    assert "is not a model" in printed
+    assert labels.read_text() == "file,name,x,y\n"

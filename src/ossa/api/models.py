@@ -1,12 +1,21 @@
 from pathlib import Path
 
 from ossa import store
-from ossa.files import PathLike
+from ossa.errors import InputError
+from ossa.files import PathLike, check_writable
 from ossa.training.model import Model
+
+
+def check_model_output(path: PathLike) -> None:
+    """A slip on the command line must not put a model in the place of labels or a picture."""
+    check_writable(path)
+    if Path(path).is_file() and Path(path).stat().st_size and not store.is_model_file(Path(path)):
+        raise InputError(f"{path} exists and is not a model. Give the model a name of its own, such as model.ossa.")
 
 
 def save_model(model: Model, path: PathLike) -> None:
     """Write a model file, atomically."""
+    check_model_output(path)
     store.save(model, Path(path))
 
 

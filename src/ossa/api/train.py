@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 
-from ossa.api.models import save_model
+from ossa.api.models import check_model_output, save_model
 from ossa.arrays import Image
 from ossa.files import PathLike
 from ossa.formats import LabelSource, read_labels
@@ -26,6 +26,8 @@ def train(
     `method` is "asm", "aam", or None for the default. `settings` changes single settings of the method or its `preset`.
     """
     recipe = recipe_for(method, preset, settings)
+    if output is not None:
+        check_model_output(output)
     model = learn_model(read_labels(labels), Media(arrays or {}), recipe)
     if output is not None:
         save_model(model, output)
