@@ -196,8 +196,10 @@ def loopback_cluster(folder: Path) -> Iterator[tuple[str, tuple[subprocess.Popen
     file = folder / "scheduler.json"
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     roles = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
+    environment = os.environ | {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
     processes = tuple(
-        subprocess.Popen([sys.executable, "-m", "dask", *role, *shared], stderr=subprocess.DEVNULL) for role in roles
+        subprocess.Popen([sys.executable, "-m", "dask", *role, *shared], stderr=subprocess.DEVNULL, env=environment)
+        for role in roles
     )
     try:
         with Client(scheduler_file=file, timeout=60) as client:
