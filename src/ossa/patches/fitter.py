@@ -70,7 +70,7 @@ class Patches:
         points = np.concatenate(start)
         pinned = np.full_like(points, np.nan) if pins is None else np.concatenate(pins)
         # Coarse scales reach further, but may drag a limb along with the body behind it. The cost decides.
-        firsts = range(self.first_near if near else 0, self.first_near + 1)
+        firsts = sorted({self.first_near if near else 0, self.first_near})
         best = min(([*self.descend(images, points, first, pinned)][-1] for first in firsts), key=_cost)
         points = np.where(np.isnan(pinned), best.points, pinned)
         variances = np.trace(best.belief.marginals(slice(None))[1], axis1=1, axis2=2)
@@ -85,14 +85,17 @@ class Patches:
         sites = np.concatenate([rows.start + own for rows, own in zip(self.rows, self.sites, strict=True)])
         held = np.flatnonzero(np.isfinite(pins[:, 0]))
         evidence = [Evidence(held, np.tile(PIN_PRECISION * np.eye(2), (len(held), 1, 1)), PIN_PRECISION * pins[held])]
+        filmed = self.prior.roam is not None
         for number, scale in enumerate(self.scales[first:]):
+            # Coarse scales may move the object far, and the prior's pose and the epipolar lines then move with it.
+            if first + number <= max(first, 2):
+                factors = [patch_frame(self.prior.mean[rows], points[rows], filmed=filmed) for rows in self.rows]
+                belief = self._belief(points, evidence, self.rig)
             maps, axes = [], []
-            for templates, image, rows, own in zip(scale, images, self.rows, self.sites, strict=True):
-                factor = patch_frame(self.prior.mean[rows], points[rows], filmed=self.prior.roam is not None)
+            for templates, image, rows, own, factor in zip(scale, images, self.rows, self.sites, factors, strict=True):
                 maps.append(templates.matches(image, points[rows][own], factor))
                 axes += [Pose(factor * templates.step).matrix[:, :2]] * len(own)
             matches, centres = np.concatenate(maps), points[sites]
-            belief = self._belief(points, evidence, self.rig)
             evidence.append(
                 summarised(belief, sites, SAMPLES * matches, centres, np.array(axes), open_minded=not number)
             )

@@ -22,7 +22,7 @@ from ossa.shape import ShapeSettings
 SAMPLES_PER_RADIUS = (6, 12, 24, 48, 96, 192)  # coarse to fine
 FINEST_STEP = {"grey": 0.7, "gradients": 1.0}  # pixels
 LATEST_START = 2  # of those scales
-SHORT_REACH = 1.35  # the handicap for skipping the coarse scales, since the starts of the trial flatter that
+SHORT_REACH = 1.08  # the handicap for skipping the coarse scales, since the starts of the trial flatter that
 
 
 @dataclass(frozen=True)

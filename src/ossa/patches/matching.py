@@ -1,6 +1,7 @@
 """How well the neighbourhood of each point matches the examples, at one scale."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeAlias
 
 import cv2
@@ -22,6 +23,7 @@ RIDGE = 0.4
 BEST_MATCH = 0.9  # the share of a patch that even a perfect match is taken to explain
 
 
+@cache
 def square_grid(count: int) -> Floats:
     return np.stack(np.meshgrid(*[np.arange(count) - (count - 1) / 2] * 2), axis=-1)
 

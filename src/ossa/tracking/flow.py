@@ -5,7 +5,7 @@ import numpy as np
 
 from ossa.arrays import Floats, Image
 
-WINDOW = 15  # pixels, once the object is reduced to about WORKING_SIZE
+WINDOW = 19  # pixels, once the object is reduced to about WORKING_SIZE
 WORKING_SIZE = 45.0  # root mean square radius
 STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02)
 

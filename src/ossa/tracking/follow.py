@@ -10,10 +10,11 @@ from ossa.arrays import Floats
 from ossa.errors import InputError
 from ossa.tracking.fusion import anchored, fused
 from ossa.tracking.recording import Instant, Recording
-from ossa.tracking.sweep import AGREEMENT, Step, separation, sweep
+from ossa.tracking.sweep import BRIDGED, Step, distance, sweep
 from ossa.tracking.tracker import Observer, Sighting
 
 REACH = 256  # frames that stay open to revision, which bounds the memory
+SAME = 1.0  # the `distance` within which two results agree
 FAULT_FRAMES, FAULT_TRAVEL = 60, 0.3  # a fit's fault lasts for about this many frames, or this many radii of movement
 
 
@@ -51,7 +52,7 @@ def follow(
 def _casts_doubt(step: Step, before: Step, anchors: Mapping[int, Floats]) -> bool:
     if step.sighting.lost.any():
         return False
-    surprising = separation(step.sighting, before.points + step.motion) > AGREEMENT
+    surprising = distance(step.sighting.points - before.points - step.motion, step.sighting.error90) > SAME
     return step.jumped or (step.frame in anchors and surprising)
 
 
@@ -68,7 +69,7 @@ def _revise(
                 break
             back.append(step)
             forward = steps[-1 - len(back)]
-            met = separation(step.sighting, forward.points) < AGREEMENT
+            met = distance(step.points - forward.points, step.sighting.error90) < SAME
             if step.fitted and met and not forward.sighting.lost.any():
                 break
     gains = [_gain(step.sighting, forward.sighting) for step, forward in zip(back, steps[-2::-1], strict=False)]
@@ -80,7 +81,10 @@ def _revise(
         steps[-index] = replace(step, motion=steps[-index].motion)
     if 0 < count < len(steps) - 1:
         seam, before = steps[-1 - count], steps[-2 - count]
-        seam.jumped = before.sighting.lost.any() or separation(seam.sighting, before.points + seam.motion) > 2
+        seam.jumped = (
+            before.sighting.lost.any()
+            or distance(seam.points - before.points - seam.motion, seam.sighting.error90) > BRIDGED
+        )
     steps[0].fitted = True
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from ossa.arrays import Floats
-from ossa.geometry.pose import fit_pose
 from ossa.layout import Layout
 from ossa.model import Example, Fitter, View
 from ossa.patches.epipolar import Rig, learn_pairs, view_rows
@@ -14,9 +13,11 @@ from ossa.patches.learning import filled, object_radii, point_errors
 from ossa.progress import steps
 from ossa.tracking.likeness import MOST_EXAMPLES, learn_likeness
 from ossa.tracking.slips import slips
-from ossa.tracking.tracker import Observer, Tracker
+from ossa.tracking.tracker import ERROR90_PER_DEVIATION, Observer, Tracker, unaided
 from ossa.uncertainty import Calibration, calibrate
 
+EXACT = 0.5  # pixels: labels that scatter by less count as the truth
+LEAST_OWN_SHARE = 0.4  # of the held-out variance, which stays with the model however the labels scatter
 POOR = 0.3  # an error90 beyond this share of the object's radius earns a warning
 
 
@@ -49,33 +50,42 @@ def learn_tracker(
     rig = Rig(tracker.pairs)
 
     found, spreads, costs = np.empty_like(labels), np.empty(labels.shape[:2]), np.empty(len(labels))
+    misses = []
     fold_of = np.arange(len(examples)) % folds
     for fold in steps(np.unique(fold_of), "Checking on held-out frames", fold_of.max() + 1):
         other = learn([example for example, own in zip(examples, fold_of, strict=True) if own != fold])
         for k in np.flatnonzero(fold_of == fold):
             images, observer = examples[k].images, Observer(other, tracker, rig)
-            nearby = _nearby(whole[k], whole[fold_of != fold], rows)
-            starts = (observer.fit(images, nearby, near=False), observer.fit(images, whole[k]))
+            afresh = observer.fit(images, observer.usual_shape_at(whole[k]), near=False)  # blind to the label's slips
+            starts = (afresh, observer.fit(images, whole[k]))
             found[k] = observer.fit(images, min(starts, key=lambda sighting: sighting.cost).points).points
             fit = other.refine(images, [found[k, r] for r in rows], near=True)
             spreads[k], costs[k] = np.concatenate(fit.spread), fit.cost
+            misses.append([rig.misses(points)[0] for points in (labels[k], unaided(fit))])
     calibration = calibrate(_joined(views, rows), point_errors(views, found, labels), spreads)
+    click = (ERROR90_PER_DEVIATION**2 * _click_variance(np.array(misses))) / calibration.error90**2
+    calibration = replace(calibration, error90=calibration.error90 * np.sqrt(np.maximum(1 - click, LEAST_OWN_SHARE)))
     warnings = slips(views, examples, found, rig)
     if (typical := np.median(calibration.error90)) > POOR * max(radii):
         warnings.append(
             f"the result by eye: on labelled frames that it had not seen, the model missed by up to {typical:.0f} px. "
             "Label more frames, or try another method."
         )
-    return replace(tracker, calibration=calibration, high_cost=float(np.quantile(costs, 0.75))), warnings
+    return replace(tracker, calibration=calibration, high_cost=float(np.quantile(costs, 0.8))), warnings
+
+
+def _click_variance(misses: Floats) -> float:
+    """The labels' own scatter, which held-out errors include but the distance to the truth does not.
+
+    `misses` (n_examples, 2, m) are the labels' and the fits' epipolar misses. Distortion moves both and cancels.
+    """
+    labels, fits = misses[:, 0].ravel(), misses[:, 1].ravel()
+    if (known := labels != 0).sum() < 20:
+        return 0.0
+    labels, fits = (np.clip(own[known], *np.quantile(own[known], [0.03, 0.97])) for own in (labels, fits))
+    return max(float(np.mean(labels * (labels - fits))) - EXACT**2, 0.0)
 
 
 def _joined(views: Sequence[View], rows: Sequence[slice]) -> Layout:
     pieces = ((piece, own) for view, own in zip(views, rows, strict=True) for piece in view.shape.layout.pieces)
     return Layout(tuple(replace(piece, rows=own.start + piece.rows) for piece, own in pieces))
-
-
-def _nearby(points: Floats, others: Floats, rows: Sequence[slice]) -> Floats:
-    """The other examples' mean shape, shifted onto `points`. It knows nothing of their own shape or their slips."""
-    means = [np.mean([fit_pose(shape[r], others[0, r])(shape[r]) for shape in others], axis=0) for r in rows]
-    means = [fit_pose(mean, others[:, r].mean(0))(mean) for mean, r in zip(means, rows, strict=True)]
-    return np.concatenate([mean + (points[r] - mean).mean(0) for mean, r in zip(means, rows, strict=True)])

@@ -1,7 +1,7 @@
 """One pass through frames, in either direction.
 
-Flow carries the points from frame to frame and the model is fitted every few frames. Flow may bridge a gap only if it
-arrives where the fit does, so fast or difficult stretches are fitted at every frame.
+Flow carries the points from frame to frame and the model is fitted every few frames. Flow may bridge only a gap in
+which little moved, and only if it arrives near the fit, so fast or difficult stretches are fitted at every frame.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,12 @@ from ossa.tracking.recording import Instant
 from ossa.tracking.tracker import Observer, Sighting, best_of
 
 LONGEST_HOP = 8  # frames between fits
-AGREEMENT = 0.35  # of error90: the root mean square distance within which two results count as the same
+# Distances are root mean squares over the points, in units of their error90 or of FINE, whichever is less.
+FINE = 1 / 35  # of the object's radius
+LONGEST_TRAVEL = 2.0  # along the flow, between fits
+SLOW = 0.7  # in one frame: after a greater move, the fit starts from its coarsest scale
+BRIDGED = 2.0  # between where the flow arrives and the fit
+CLEARLY_BETTER = 0.95  # a ratio of costs
 SEARCH_EVERY = 4  # frames, while lost
 
 
@@ -34,11 +39,11 @@ class _Passed:
     frame: int
     images: tuple[Image, ...]
     motion: Floats
-    must_fit: bool
+    upset: bool  # whether the picture changed by more than the motion explains
 
 
-def separation(sighting: Sighting, points: Floats) -> float:
-    return float(np.sqrt((((sighting.points - points) ** 2).sum(1) / sighting.error90**2).mean()))
+def distance(moves: Floats, unit: Floats) -> float:
+    return float(np.sqrt(((moves**2).sum(-1) / unit**2).mean()))
 
 
 def sweep(
@@ -52,28 +57,32 @@ def sweep(
     yield Step(frame, _unpinned(observer, images, last, anchors.get(frame)), np.zeros_like(last.points), last)
 
     scout = _Scout(observer, instants, anchors, images, last.points)
+    unit = np.minimum(observer.tracker.error90, FINE * max(observer.tracker.radii))
     hop, frames_lost = 1, 0
-    while passed := scout.ahead(last.points, hop):
+    while passed := scout.ahead(last.points, hop, unit):
         path = last.points + np.cumsum([item.motion for item in passed], axis=0)
         frame, images, pins = passed[-1].frame, passed[-1].images, anchors.get(passed[-1].frame)
-        sighting = observer.fit(images, path[-1], pins)
-        smooth = separation(sighting, path[-1]) < AGREEMENT and not sighting.lost.any()
-        if len(passed) > 1 and not smooth:
+        slow = distance(passed[-1].motion, unit) < SLOW and not passed[-1].upset
+        sighting = observer.fit(images, path[-1], pins, near=slow)
+        bridged = distance(sighting.points - path[-1], unit) < BRIDGED and not sighting.lost.any()
+        if len(passed) > 1 and not bridged:
             hop = len(passed) // 2
             continue
-        if not smooth and sighting.cost > observer.tracker.high_cost and not last.lost.any():
-            sighting = best_of([sighting, observer.fit(images, path[-1], pins, near=False)])
-        jumped = last.lost.any()
+        jumped = bool(last.lost.any() or sighting.lost.any())
         if sighting.lost.any():
             if frames_lost % SEARCH_EVERY == 0:
                 sighting = best_of([sighting, observer.search(images, pins)])
-            sighting, jumped = _held(observer, sighting, last, pins), True
+            sighting = _held(observer, sighting, last, pins)
+        elif len(passed) == 1 and sighting.cost > observer.tracker.high_cost:
+            afresh = observer.fit(images, observer.usual_shape_at(sighting.points), pins, near=False)
+            if afresh.cost < CLEARLY_BETTER * sighting.cost and not afresh.lost.any():
+                sighting, jumped = afresh, jumped or distance(afresh.points - sighting.points, afresh.error90) > 1
         frames_lost = frames_lost + 1 if sighting.lost.any() else 0
         for item, points in zip(passed[:-1], path, strict=False):
             yield Step(item.frame, points, item.motion, sighting, fitted=False)
-        yield Step(frame, _unpinned(observer, images, sighting, pins), passed[-1].motion, sighting, jumped=bool(jumped))
+        yield Step(frame, _unpinned(observer, images, sighting, pins), passed[-1].motion, sighting, jumped=jumped)
         scout.drop(len(passed))
-        last, hop = sighting, min(2 * hop, LONGEST_HOP) if smooth and not sighting.disputed.any() else 1
+        last, hop = sighting, min(2 * hop, LONGEST_HOP) if bridged and not jumped else 1
 
 
 def _unpinned(observer: Observer, images: tuple[Image, ...], sighting: Sighting, pins: Floats | None) -> Floats:
@@ -108,14 +117,18 @@ class _Scout:
         self._passed: list[_Passed] = []
         self._usual_change = np.full(len(images), np.nan)
 
-    def ahead(self, points: Floats, count: int) -> list[_Passed]:
-        """Up to `count` frames that follow `points`, ending early at one that must be fitted."""
+    def ahead(self, points: Floats, count: int, unit: Floats) -> list[_Passed]:
+        """Up to `count` frames that follow `points`, ending early where one must be fitted or too much has moved."""
+        travel = 0.0
         for index in range(count):
             if index == len(self._passed) and not self._read(points):
                 break
-            if self._passed[index].must_fit:
-                return self._passed[: index + 1]
             points = points + self._passed[index].motion
+            travel += distance(self._passed[index].motion, unit)
+            if travel > LONGEST_TRAVEL:
+                return self._passed[: max(index, 1)]
+            if self._passed[index].upset or self._passed[index].frame in self._anchors:
+                return self._passed[: index + 1]
         return self._passed[:count]
 
     def drop(self, count: int) -> None:
@@ -130,5 +143,5 @@ class _Scout:
         upset = not (change < 1.5 * self._usual_change + 0.5).all()
         self._usual_change = np.fmin(change, 1.1 * self._usual_change + 0.1)
         motion = np.concatenate([motion for motion, _ in flowed])
-        self._passed.append(_Passed(frame, images, motion, upset or frame in self._anchors))
+        self._passed.append(_Passed(frame, images, motion, upset))
         return True

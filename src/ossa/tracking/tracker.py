@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ossa.arrays import Bools, Floats, Image
+from ossa.geometry.pose import Pose, fit_pose
 from ossa.model import Fit, Fitter
 from ossa.patches import JointFit, JointFitter
 from ossa.patches.epipolar import Rig, ViewPair, view_rows
@@ -16,7 +17,7 @@ from ossa.tracking.likeness import LOST_BELOW, Likeness
 from ossa.uncertainty import Calibration
 
 STARTS = 3  # labelled frames from which a search sets out
-DISAGREEMENT = 3.5  # times the miss that the labels and the fit's own error allow
+DISAGREEMENT = 4.0  # times the miss that the labels and the fit's own error allow
 ERROR90_PER_DEVIATION = 2.15  # of a round Gaussian
 
 
@@ -60,8 +61,8 @@ class Observer:
 
     def fit(self, images: Sequence[Image], start: Floats, pins: Floats | None = None, *, near: bool = True) -> Sighting:
         pinned = np.zeros(len(start), bool) if pins is None else np.isfinite(pins[:, 0])
-        variances = np.where(pinned, 0, (self.tracker.error90 / ERROR90_PER_DEVIATION) ** 2)
         fit = self._refined(self._together, images, start, pins, near)
+        variances = np.where(pinned, 0, (self._error90(fit) / ERROR90_PER_DEVIATION) ** 2)
         points, disputed = np.concatenate(fit.points), self._disputed(fit, variances)
         if self.tracker.cross_view and not isinstance(fit, JointFit) and disputed.any():
             again = self._refined(self._together, images, self.rig.reconciled(points, variances), pins, True)
@@ -77,8 +78,8 @@ class Observer:
             not pinned[rows].all() and not likeness.score(image, points[rows]) >= LOST_BELOW
             for likeness, image, rows in zip(self.tracker.likenesses, images, self.rows, strict=True)
         ]
-        error90 = self.tracker.calibration.radii(np.concatenate(fit.spread))
-        return Sighting(points, np.where(pinned, self.tracker.error90, error90), fit.cost, np.array(lost), disputed)
+        error90 = np.where(pinned, self.tracker.error90, self._error90(fit))
+        return Sighting(points, error90, fit.cost, np.array(lost), disputed)
 
     def search(self, images: Sequence[Image], pins: Floats | None = None) -> Sighting:
         """Find the object with no guess, by starting from the labelled frames that match best."""
@@ -92,15 +93,25 @@ class Observer:
         best = best_of([self.fit(images, starts[k], pins, near=False) for k in np.argsort(-scores)[:STARTS]])
         return best if best.lost.any() else self.fit(images, best.points, pins)
 
+    def usual_shape_at(self, points: Floats) -> Floats:
+        means = [(view.shape.mean, points[rows]) for view, rows in zip(self.views, self.rows, strict=True)]
+        poses = [fit_pose(mean, own) for mean, own in means]
+        return np.concatenate(
+            [Pose(np.exp(1j * pose.angle), pose.shift)(mean) for pose, (mean, _) in zip(poses, means, strict=True)]
+        )
+
     def _refined(self, fitter: Fitter, images: Sequence[Image], start: Floats, pins: Floats | None, near: bool) -> Fit:
         if pins is None:
             return fitter.refine(images, [start[rows] for rows in self.rows], near=near)
         start = np.where(np.isnan(pins), start, pins)
         return fitter.refine(images, [start[r] for r in self.rows], pins=[pins[r] for r in self.rows], near=near)
 
+    def _error90(self, fit: Fit) -> Floats:
+        return self.tracker.calibration.radii(np.concatenate(fit.spread))
+
     def _disputed(self, fit: Fit, variances: Floats) -> Bools:
         misses, gradients, noises = self.rig.misses(unaided(fit))
-        allowed = np.sqrt(noises**2 + np.minimum((gradients**2).sum(2) @ variances, 4 * noises**2))
+        allowed = np.sqrt(noises**2 + np.minimum((gradients**2).sum(2) @ variances, 9 * noises**2))
         return gradients[np.abs(misses) > DISAGREEMENT * allowed].any((0, 2))
 
 

@@ -1,0 +1,132 @@
+import shutil
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+
+import ossa
+from ossa.api import track_run
+from ossa.simulate.simulation import Simulation
+
+
+@pytest.fixture
+def here(filmed, tmp_path, monkeypatch):
+    shutil.copytree(filmed, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def film(folder, name, frames):
+    Simulation({name: frames}, ossa.Labels()).save(folder)
+
+
+def cut_short(path, frames):
+    with av.open(str(path)) as file:
+        end = [packet.pos for packet in file.demux(video=0)][frames] - 8
+    path.write_bytes(path.read_bytes()[:end])
+
+
+def test_labels_to_table_model_report_and_overlay(run, here):
+    extras = ("--save-model", "new.ossa", "--report", "out.html", "--overlay", "out.mp4")
+    status, said = run("track", "labels.csv", "-o", "out.csv", *extras)
+    assert (status, "Tracked 12 frames" in said) == (0, True)
+    assert len(ossa.read_labels("out.csv")) == 24
+    assert ossa.load_model("new.ossa").views == ("side", "top")
+    assert "Tracking" in (here / "out.html").read_text(encoding="utf-8")
+    with av.open("out.mp4") as overlay:
+        assert overlay.streams.video[0].frames == 12
+
+
+def test_a_calibration_is_used_unless_the_labels_contradict_it(run, here, gait):
+    command = (
+        "track",
+        "model.ossa",
+        "side.avi",
+        "top.avi",
+        "--calibration",
+        "dlt.csv",
+        "--frames",
+        "2-5",
+        "-o",
+        "o.csv",
+    )
+    dlt = np.transpose([(camera.matrix / camera.matrix[2, 3]).ravel()[:11] for camera in gait.cameras])
+    np.savetxt("dlt.csv", dlt, delimiter=",")
+    assert run(*command, "--labels", "labels.csv")[0] == 0
+    assert gait.errors(ossa.read_labels("o.csv")).mean() < 0.6
+    dlt[3, 0] += 12
+    np.savetxt("dlt.csv", dlt, delimiter=",")
+    assert "of which 4 are flagged" in run(*command)[1]
+    status, said = run(*command, "--labels", "labels.csv")
+    assert (status, "miss the calibration's epipolar lines" in said) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("model.ossa side.avi top=short.avi", "side.avi has 12 frames and short.avi has 9 frames"),
+        ("late.csv", "side.avi has 12 frames, numbered 0 to 11, but frame 12 is labelled"),
+        ("model.ossa side.avi top.avi --labels late.csv", "but frame 12 is labelled"),
+        ("model.ossa side.avi front=top.avi", "top.avi is given as the view 'front', which the model lacks"),
+        ("model.ossa side.avi", "Add top=VIDEO"),
+        ("model.ossa side.avi top=small.avi", "small.avi is 160 x 120 pixels, but the model learned from 160 x 160"),
+        ("model.ossa side=top.avi top=side.avi --labels labels.csv", "but its labels say 'top'"),
+        ("model.ossa side=short.avi top=small.avi --labels labels.csv", "not among the videos to track"),
+        ("model.ossa side.avi top.avi --frames 5-12", "from 0 to 11"),
+        ("model.ossa side.avi top.avi --method aam", "keeps its own method"),
+        ("model.ossa", "There is no video to track"),
+        ("out.csv", "is an input"),
+    ],
+)
+def test_refusals_are_one_line_and_write_nothing(run, here, gait, arguments, message):
+    film(here, "short.avi", gait.arrays["top.avi"][:9])
+    film(here, "small.avi", gait.arrays["top.avi"][:12, :120])
+    ossa.write_labels([replace(a, frame=a.frame + 1) for a in ossa.read_labels("labels.csv")], "late.csv")
+    status, said = run("track", *arguments.split(), "-o", "out.csv")
+    assert (status, said.count("\n")) == (2, 1)
+    assert message in said
+    assert not list(here.glob("out*"))
+
+
+def test_a_video_that_ends_early_keeps_the_frames_before(run, here):
+    cut_short(here / "top.avi", 7)
+    status, said = run("track", "model.ossa", "side.avi", "top.avi", "-o", "out.csv")
+    assert (status, "top.avi ends after 7 frames, but its header says 12" in said) == (1, True)
+    assert {a.frame for a in ossa.read_labels("out.csv")} == set(range(7))
+    with pytest.raises(ossa.InputError, match="ends after 7 frames"):
+        ossa.track("model.ossa", ["side.avi", "top.avi"])
+
+
+def test_many_recordings_resume_and_do_not_depend_on_the_workers(run, here, monkeypatch):
+    shutil.copy("top.avi", "cut.avi")
+    cut_short(here / "cut.avi", 2)
+    rows = [
+        f"{name},side,side.avi\n{name},top,{top}.avi"
+        for name, top in zip("abcd", ["top", "top", "gone", "cut"], strict=True)
+    ]
+    (here / "list.csv").write_text("\n".join(["recording,view,file", *rows]))
+    command = ("track", "model.ossa", "--recordings", "list.csv", "--frames", "0-3", "-o")
+    status, said = run(*command, "workers.csv", "--jobs", 2)
+    assert (status, "Failed: c" in said, "ends after 2 frames" in said) == (1, True, True)
+    assert [a.recording for a in ossa.read_labels("workers.csv")] == [*"a" * 8, *"b" * 8, *"d" * 4]
+
+    begun, work = [], track_run._tracked
+
+    def interrupted_once(*arguments):
+        begun.append(arguments[-1].name)
+        if begun == ["a", "b"]:
+            raise KeyboardInterrupt
+        return work(*arguments)
+
+    monkeypatch.setattr(track_run, "_tracked", interrupted_once)
+    run(*command, "resumed.csv")
+    run(*command, "resumed.csv")
+    assert begun == [*"abbcd"]
+    assert (here / "resumed.csv").read_bytes() == (here / "workers.csv").read_bytes()
+
+
+def test_suggest_prints_frames_that_are_not_labelled(run, here):
+    status, said = run("suggest", "side.avi", "top.avi", "--labels", "labels.csv", "--count", 20)
+    assert status == 0
+    assert sorted(int(line.split()[1][:-1]) for line in said.splitlines()) == [1, 2, 4, 5, 6, 8, 9, 10]

@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ossa
+from ossa.simulate.gait import simulate_gait
+from ossa.simulate.lips import simulate_lips
+from ossa.tracking import follow
+from ossa.training.video_results import corrected_instant
+
+GREY = {"method": "patches", "settings": {"features": "grey"}}
+
+
+def renamed(annotation, names):
+    return replace(annotation, shapes=[replace(s, name=names.get(s.name, s.name)) for s in annotation.shapes])
+
+
+def test_every_frame_is_tracked_and_labels_come_back_exactly(gait):
+    result = gait.track(labels=gait.labels)
+    assert [(a.frame, a.view) for a in result] == [(a.frame, a.view) for a in gait.truth]
+    errors, labelled = gait.errors(result), np.array([a.shapes[0].origin == "human" for a in result])
+    assert labelled.sum() == len(gait.labels)
+    assert errors[labelled].max() == 0
+    assert errors[~labelled].mean() < 0.6
+    radii = np.array([[s.error90[0] for s in a.shapes] for a in result])
+    assert 0.8 < (errors <= radii)[~labelled].mean()
+    assert np.median(radii) < 2
+    assert not any(a.flag for a in result)
+    assert gait.model.warnings == ()
+
+
+def test_a_model_follows_another_recording_at_another_depth(gait):
+    other = simulate_gait(20, size=160, seed=5)
+    arrays = {name: frames.astype(np.uint16) * 200 + 3000 for name, frames in other.arrays.items()}
+    assert gait.errors(gait.track(arrays), other.labels).mean() < 1
+
+
+@pytest.mark.parametrize("views", [("side.avi", "top.avi"), ("top.avi",)])
+def test_covered_frames_are_flagged_and_tracking_resumes(gait, views):
+    arrays = {name: frames.copy() for name, frames in gait.arrays.items()}
+    cover = range(7, 37) if len(views) == 2 else range(7, 11)
+    for name in views:
+        arrays[name][cover.start : cover.stop] = np.random.default_rng(0).normal(60, 4, (len(cover), 160, 160))
+    result = gait.track(arrays, frames=range(4, cover.stop + 5))
+    assert {a.frame for a in result if a.flag.startswith("lost")} == set(cover)
+    assert gait.errors(a for a in result if a.frame >= cover.stop).mean() < 0.8
+    hidden = next(a for a in result if a.frame == 9 and a.view == "top")
+    assert min(shape.error90[0] for shape in hidden.shapes) > 10
+
+
+def test_views_that_are_out_of_step_are_flagged_and_tracked_apart(gait):
+    arrays = {"side.avi": gait.arrays["side.avi"], "top.avi": np.roll(gait.arrays["top.avi"], 9, axis=2)}
+    result = gait.track(arrays, frames=range(6))
+    assert all(a.flag.startswith("views disagree") for a in result)
+    truth = [a.moved(lambda p: p + np.array([9, 0])) if a.view == "top" else a for a in gait.truth]
+    assert gait.errors(result, truth).mean() < 1
+
+
+def test_a_correction_carries_to_the_frames_on_both_sides(gait):
+    label = next(a for a in gait.truth if (a.frame, a.view) == (19, "side"))
+    moved = replace(label.shape("pelvis_back"), points=label.shape("pelvis_back").points + np.array([0, 6]))
+    result = gait.track(labels=[replace(label, shapes=[moved])], frames=range(16, 23))
+    path = {a.frame: a.shape("pelvis_back").points[0] for a in result if a.view == "side"}
+    lift = {a.frame: path[a.frame][1] - a.shape("pelvis_back").points[0, 1] for a in gait.truth[32:46:2]}
+    assert_array_equal(path[19], moved.points[0])
+    assert 6 > lift[18] > max(lift[16], 3)
+    assert 6 > lift[20] > max(lift[22], 3)
+
+
+def test_results_stream_out_the_same_in_short_blocks(gait, monkeypatch):
+    whole = gait.track(frames=range(30))
+    monkeypatch.setattr(follow, "REACH", 6)
+    blocks = gait.track(frames=range(30))
+    assert [a.frame for a in blocks] == [a.frame for a in whole]
+    assert gait.errors(blocks, whole).mean() < 0.1
+
+
+def test_points_and_whole_views_may_be_missing_from_labels(gait):
+    labels = [replace(a, shapes=a.shapes[1:]) if a.frame == 5 else a for a in gait.labels]
+    labels = [a for a in labels if (a.frame, a.view) != (22, "top")]
+    labels = [replace(a, shapes=a.shapes[:-1]) if a.view == "top" else a for a in labels]
+    result = ossa.track(labels, arrays=gait.arrays, frames=range(4, 24), **GREY)
+    assert {(a.view, len(a.shapes)) for a in result} == {("side", 8), ("top", 7)}
+    assert gait.errors(result[::2]).mean() < 0.8
+    assert gait.errors(result[1::2]).mean() < 0.8
+
+
+def test_one_landmark_in_one_view(gait):
+    labels = [replace(a, view="", shapes=[a.shape("knee_left")]) for a in gait.labels if a.view == "top"]
+    result = ossa.track(labels, arrays=gait.arrays, **GREY)
+    assert gait.errors([replace(a, view="top") for a in result]).mean() < 1.5
+
+
+def test_swapped_left_and_right_are_named(gait):
+    swap = {"knee_left": "knee_right", "knee_right": "knee_left"}
+    labels = [renamed(a, swap) if (a.frame, a.view) == (11, "top") else a for a in gait.labels]
+    warnings = ossa.train(labels, arrays=gait.arrays, **GREY).warnings
+    assert all("frame 11" in warning for warning in warnings)
+    assert any("'knee_left' and 'knee_right'" in warning and "view top" in warning for warning in warnings)
+
+
+def test_labelled_stills_can_teach_a_video(gait):
+    own = [a for a in gait.labels if a.view == "top"]
+    arrays = gait.arrays | {f"{a.frame}.png": gait.arrays["top.avi"][a.frame] for a in own}
+    stills = [replace(a, file=f"{a.frame}.png", frame=None) for a in own]
+    assert gait.errors(ossa.track(stills, "top.avi", arrays=arrays, frames=range(8), **GREY)).mean() < 1
+
+
+def test_dragging_one_point_pins_it_and_leaves_the_rest_on_the_bird(gait):
+    found = {a.view: a for a in gait.track(frames=range(8, 9))}
+    images = {view: gait.arrays[f"{view}.avi"][8] for view in found}
+    place = tuple(found["side"].shape("knee_left").points[0] + 1.5)
+    after = corrected_instant(gait.model, images, found, {"side": {("knee_left", 0): place}})
+    assert_allclose(after["side"].shape("knee_left").points[0], place)
+    assert gait.errors(after.values()).mean() < 1
+
+
+@pytest.mark.parametrize("method", [None, "asm"])
+def test_lips_shut_to_one_line_and_part_again(method):
+    lips = simulate_lips(48, size=128)
+    result = ossa.track(lips.labels[::5], arrays=lips.arrays, method=method, settings={"landmarks": 16})
+
+    def openings(labels):
+        return np.array([np.abs(a.shape("lip").points - a.shape("lip:upper").points)[:, 1].max() for a in labels])
+
+    found, true = openings(result), openings(lips.labels)
+    assert np.abs(found - true).mean() < 1.2
+    assert (found[true == 0] == 0).mean() > 0.6
+    assert (found[true > 4] > 2).all()
