@@ -4,17 +4,23 @@ import threading
 import time
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 import ossa
-from ossa.geometry.curves import distances_to
+from ossa.geometry.curves import curve_distance, distances_to
+from ossa.imaging.picture import Picture
 from ossa.progress import steps
 from ossa.simulate.gait import simulate_gait
 from ossa.simulate.knees import simulate_knees
+from ossa.training.stills import corrected
+from ossa.web.examples import pins_of
 from ossa.web.jobs import Job, Jobs, Outcome
 from ossa.web.material import open_material
 from ossa.web.project import Choices, Project, Who
+from ossa.web.still_assistant import corrected_quickly
 
 
 def finished(jobs):
@@ -44,30 +50,40 @@ def test_a_job_can_be_stopped_and_a_failed_one_does_not_block_the_next():
     assert [outcome.failed for _, outcome in jobs.outcomes] == [False, True, True, False]
 
 
-def test_work_in_progress_does_not_stop_training_or_pass_for_finished(tmp_path):
-    truth = list(simulate_knees(7, size=96, sides=("right",)).save(tmp_path))
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """Trained on knees of which one runs off its picture, one has a rare name, and one is only proposed."""
+    folder = tmp_path_factory.mktemp("knees")
+    truth = list(simulate_knees(7, size=96, sides=("right",)).save(folder))
     femur, *rest = truth[0].shapes
     off_the_top = np.vstack([femur.points[0] - (0, 40), femur.points])
     truth[0] = replace(truth[0], shapes=(replace(femur, points=off_the_top, origin="accepted"), *rest))
     truth[3] = replace(truth[3], shapes=(*truth[3].shapes, ossa.Shape("spur", "point", [(40, 40)])))
     truth[4] = replace(truth[4], shapes=tuple(replace(shape, origin="model") for shape in truth[4].shapes))
     truth[6].file.write_bytes(b"damaged")
-    project = Project(open_material([str(tmp_path)]), choices=Choices(method="asm"))
+    project = Project(open_material([str(folder)]), choices=Choices(method="asm"))
     project.import_labels(truth[:5])
     desk = project.desk(Who())
-
     desk.start("train")
-    outcome = finished(desk.jobs)
+    finished(desk.jobs)
+    return desk
+
+
+def test_work_in_progress_does_not_stop_training_or_pass_for_finished(desk):
+    outcome = dict(desk.jobs.outcomes)["train"]
     assert outcome.message.startswith("Learned from 4 pictures")
     assert "'spur' was left out" in outcome.warnings[0]
     desk.start("run")
     assert not finished(desk.jobs).failed
+    files = desk.material.files
     flags = {annotation.file: annotation.flag for annotation in desk.results()}
-    assert flags[truth[3].file] == ""
-    assert "not finished" in flags[truth[4].file]
-    assert "damaged" in flags[truth[6].file]
+    assert flags[files[3]] == ""
+    assert "not finished" in flags[files[4]]
+    assert "damaged" in flags[files[6]]
 
-    other = Project(open_material([str(tmp_path)]), tmp_path / "other")
+
+def test_a_model_from_elsewhere_brings_its_names_unless_it_is_of_another_kind(desk, tmp_path):
+    other = Project(desk.material, tmp_path / "other")
     other.import_model(desk.assistant.model_file)
     finished((guest := other.desk(Who())).jobs)
     assert {shape.name for shape in guest.sheet(5)["objects"][0].shapes} == set(other.setup.kinds)
@@ -75,6 +91,17 @@ def test_work_in_progress_does_not_stop_training_or_pass_for_finished(tmp_path):
     simulate_gait(3, size=64).save(tmp_path / "gait")
     with pytest.raises(ossa.InputError, match="not trained on frames"):
         Project(open_material([str(tmp_path / "gait/side.avi")])).import_model(desk.assistant.model_file)
+
+
+def test_shrinking_a_film_for_a_drag_does_not_shift_the_result(desk):
+    small = desk.annotations(5, desk.sheet(5)["objects"])[0]
+    film = Picture(cv2.resize(desk.material.picture(5, 0).pixels, None, fx=16, fy=16))
+    large = small.moved(lambda points: (points + 0.5) * 16 - 0.5)
+    pinned = replace(large.shapes[0], by_hand=np.arange(len(large.shapes[0].points)) == 9)
+    large, model = replace(large, shapes=(pinned, *large.shapes[1:])), desk.assistant.model
+    quick, full = corrected_quickly(model, film, large), corrected(model, film, large, pins_of(large))
+    assert_allclose(quick.shapes[0].points[9], pinned.points[9])
+    assert curve_distance(quick.shapes[0].points, full.shapes[0].points) < 2
 
 
 @pytest.mark.filterwarnings("ignore::ossa.InputWarning")

@@ -75,7 +75,8 @@ class Assistant(ABC):
 
     def adopt(self, model: Model) -> None:
         """Use this model from now on. The last one's results go with it, so that the two are never mixed."""
-        self.results_file.unlink(missing_ok=True)
+        for file in self.results_file.parent.glob("results*"):  # with what a stopped run left to resume from
+            file.unlink()
         self.model, self.proposals, self.ran = model, {}, False
         ossa.save_model(model, self.model_file)
 

@@ -17,6 +17,7 @@ from ossa.errors import InputError
 from ossa.formats import read_labels
 from ossa.formats.paths import match_files
 from ossa.training.methods import recipe_for
+from ossa.training.model import Model
 from ossa.web.assistant import Assistant
 from ossa.web.desk import Desk
 from ossa.web.documents import ConflictError, Document
@@ -146,9 +147,7 @@ class Project:
         if set(model.views) != set(self.material.views):
             wanted = ", ".join(f"{view}=VIDEO" for view in model.views if view) or "one folder or video, with no view"
             raise InputError(f"{path} was trained on other views. It needs {wanted}.")
-        if not assistant.model_file.exists() or fingerprint(ossa.load_model(assistant.model_file)) != fingerprint(
-            model
-        ):
+        if not _holds(assistant.model_file, model):  # else its results still stand
             assistant.adopt(model)
         self._keep_setup(self.setup.including(pieces_of(model).values()))
 
@@ -169,6 +168,13 @@ class Project:
         if setup != self.setup:
             write_setup(setup, self._names_file)
             self.setup = setup
+
+
+def _holds(path: Path, model: Model) -> bool:
+    try:
+        return fingerprint(ossa.load_model(path)) == fingerprint(model)
+    except (InputError, OSError):
+        return False
 
 
 def _rater(label_set: str) -> str:

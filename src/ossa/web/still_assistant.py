@@ -5,11 +5,16 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+
+import cv2
+import numpy as np
 
 from ossa.api.fit import fit_stills
 from ossa.batch.stills import outline_still
 from ossa.errors import InputError
+from ossa.imaging.picture import Picture
 from ossa.labels import Annotation
 from ossa.progress import steps
 from ossa.training.model import Model
@@ -22,6 +27,7 @@ from ossa.web.material import Stills
 
 SAMPLE = 40  # unlabelled pictures that are tried, to find those that the model is least sure of
 SAMPLE_SECONDS = 4
+OUTLINE_PIXELS = 400  # the least that an outline spans while it is refitted
 NOTHING = "nothing was found"
 
 
@@ -70,4 +76,26 @@ class StillAssistant(Assistant):
 
     def _refit(self, model: Model, index: int, annotations: Sequence[Annotation]) -> Iterable[Annotation]:
         picture = self.material.picture(index, 0)
-        return [corrected(model, picture, each, pins_of(each)) for each in annotations if each.shapes]
+        return [corrected_quickly(model, picture, each) for each in annotations if each.shapes]
+
+
+def corrected_quickly(model: Model, picture: Picture, annotation: Annotation) -> Annotation:
+    """Outlines are fitted at a few hundred pixels, so a film is shrunk once for a whole drag, not at every step.
+
+    Landmarks are refined at the picture's own resolution, and keep it.
+    """
+    extent = np.ptp(np.vstack([shape.points for shape in annotation.shapes]), axis=0).max()
+    factor = int(min(extent, *picture.pixels.shape) // OUTLINE_PIXELS)
+    if factor < 2 or any(shape.kind == "point" for shape in annotation.shapes):
+        return corrected(model, picture, annotation, pins_of(annotation))
+    small = annotation.moved(lambda points: (points + 0.5) / factor - 0.5)
+    fitted = corrected(model, _shrunk(picture, factor), small, pins_of(small))
+    shapes = (s if s.error90 is None else replace(s, error90=s.error90 * factor) for s in fitted.shapes)
+    return replace(fitted, shapes=tuple(shapes)).moved(lambda points: (points + 0.5) * factor - 0.5)
+
+
+@lru_cache(maxsize=2)
+def _shrunk(picture: Picture, factor: int) -> Picture:
+    height, width = (side // factor for side in picture.pixels.shape)
+    whole_blocks = picture.pixels[: height * factor, : width * factor]
+    return replace(picture, pixels=cv2.resize(whole_blocks, (width, height), interpolation=cv2.INTER_AREA))

@@ -1,6 +1,6 @@
 // Opening pictures and frames: by hand, in the order that helps most, or played as video.
 
-import { hush, notify } from "../core/dom.js";
+import { byId, hush, notify } from "../core/dom.js";
 import { clamp } from "../core/geometry.js";
 import { ask, coalesced } from "../core/server.js";
 import { changed, noun, state } from "../core/state.js";
@@ -48,7 +48,11 @@ const openWanted = coalesced(async () => {
 /** Have the next picture's pixels and proposal ready while this one is looked at. */
 async function fetchAhead() {
   const next = await upcoming();
-  if (next !== null) await filmsOf(next).then(() => ask("GET", `items/${next}`));
+  if (next === null) return;
+  const [film] = await filmsOf(next);
+  const { clientWidth, clientHeight } = byId("stage");
+  film.canvas(Math.min(clientWidth / film.width, clientHeight / film.height) * devicePixelRatio, state.tone);
+  await ask("GET", `items/${next}`);
 }
 
 export function open(index) {
