@@ -31,6 +31,12 @@ def check_writable(path: PathLike, *suffixes: str) -> None:
         raise InputError(f"{target} cannot be written: {folder} is not a folder that you may write in.")
 
 
+def check_not_input(output: PathLike | None, source: object) -> None:
+    """Refuse an output that would replace the file `source`, if that is a file at all."""
+    if output and isinstance(source, str | os.PathLike) and Path(source).resolve() == Path(output).resolve():
+        raise InputError(f"{output} is an input, and the result would replace it. Choose another name.")
+
+
 @contextmanager
 def replacing(path: PathLike, *, keep_partial: bool = False) -> Iterator[Path]:
     """Yield a scratch path beside `path`, with the same suffix, and move it into place if the block succeeds.

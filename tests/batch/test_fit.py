@@ -109,6 +109,7 @@ def test_a_picture_with_no_object_is_reported(run, model_file, films, tmp_path, 
         (["films", "-o", "films/film1.png"], "must end in .csv"),
         (["films", "-o", "out.csv", "--report", "out.csv"], "must end in .html"),
         (["films", "-o", "films/film1.png/out.csv"], "cannot be written"),
+        (["films", "-o", "info.csv", "--info", "./info.csv"], "is an input"),
         (["bare", "-o", "out.csv"], "holds no pictures"),
     ],
 )

@@ -15,7 +15,7 @@ from ossa.batch.problems import problem_rows, write_problems
 from ossa.batch.stills import ImageSource, Outlined, Still, gather_stills, outline_still
 from ossa.batch.workers import USUAL_JOBS, cores
 from ossa.errors import InputError, InputWarning
-from ossa.files import PathLike, check_writable, replacing
+from ossa.files import PathLike, check_not_input, check_writable, replacing
 from ossa.formats.points_rows import COLUMNS, table_rows
 from ossa.labels import Annotation, Labels
 from ossa.training.model import Model
@@ -67,6 +67,7 @@ def fit(
     A picture that fails, or holds no object, is listed in the result's `failures` or `empty`, with a warning; if
     every picture fails, InputError is raised. With an `output`, the same call resumes after an interruption.
     """
+    check_not_input(output, info)
     found: list[Annotation] = []
     stills = gather_stills(images, arrays or {}, info)
     tally = fit_stills(model, stills, output, report=report, jobs=jobs, scheduler=scheduler, keep=found.append)

@@ -61,16 +61,16 @@ def progress_bars() -> Iterator[None]:
 
 
 def log_lines(clock: Callable[[], float] = time.monotonic) -> Listener:
-    began: dict[str, float] = {}
+    began: dict[str, tuple[float, int]] = {}
     said: dict[str, float] = {}
 
     def show(task: str, done: int, total: int) -> None:
         now = clock()
-        if done == 0 or task not in began:
-            began[task] = said[task] = now
+        if done <= total // 100 or task not in began:  # the first steps include warming up
+            began[task], said[task] = (now, done), now
         elif now - said[task] >= LOG_SECONDS and done < total:
-            said[task] = now
-            left = timedelta(seconds=round((now - began[task]) * (total - done) / done))
+            (then, done_then), said[task] = began[task], now
+            left = timedelta(seconds=round((now - then) * (total - done) / max(1, done - done_then)))
             say(f"{task}: {done} of {total}, about {left} left")
 
     return show

@@ -38,12 +38,15 @@ class Panel:
         self._frames = video.frames(self._position)
         self._pixels = next(self._frames)
         self.window = Window.around(None, Picture(self._pixels), PANEL)
-        self._greys = grey_range(self._pixels)  # fixed, so that the video does not flicker
+        self._greys = (np.inf, -np.inf)
 
     def draw(self, frame: int, annotation: Annotation | None, names: Sequence[str]) -> Image:
         while self._position < frame:
             self._pixels, self._position = next(self._frames), self._position + 1
-        canvas = canvas_of(self.window.cut(self._pixels), self._greys)
+        pixels = self.window.cut(self._pixels)
+        low, high = grey_range(pixels[::2, ::2])
+        self._greys = (min(low, self._greys[0]), max(high, self._greys[1]))  # never narrows, so it does not flicker
+        canvas = canvas_of(pixels, self._greys)
         if annotation is not None:
             draw_shapes(canvas, self.window, annotation.shapes, names)
             if annotation.flag:

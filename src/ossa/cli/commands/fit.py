@@ -5,7 +5,7 @@ import typer
 
 from ossa.cli.console import list_failures, progress_bars, say, say_some
 from ossa.cli.options import Output, Report, Scheduler
-from ossa.files import beside
+from ossa.files import beside, check_not_input
 
 
 def fit(
@@ -29,6 +29,7 @@ def fit(
     from ossa.api.fit import fit_stills
     from ossa.batch.stills import gather_stills
 
+    check_not_input(output, info)
     with progress_bars():
         stills = gather_stills(images, {}, info)
         try:
@@ -38,8 +39,8 @@ def fit(
             raise
     missed = len(tally.failures) + len(tally.empty)
     say(
-        f"Outlined {tally.objects} in {tally.pictures - missed} of {tally.pictures} pictures, "
-        f"with {tally.flagged} flagged. The points are in {output}."
+        f"Outlined {tally.pictures - missed} of {tally.pictures} pictures. "
+        f"Objects found: {tally.objects}; flagged: {tally.flagged}. The points are in {output}."
     )
     if report is not None:
         say(f"Check them by eye in {report}.")
