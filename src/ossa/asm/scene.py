@@ -11,7 +11,7 @@ from ossa.experts.features import Feature, is_flat, profiles, strip_offsets
 from ossa.geometry.pose import Pose, fit_pose
 from ossa.imaging.sampling import sample, warped
 
-BLUR = 0.7
+BLUR = 0.4
 
 
 @dataclass(frozen=True, eq=False)
