@@ -71,9 +71,12 @@ def test_two_servers_on_one_folder_keep_each_others_work(folder, connect):
     assert [(each.file.name, each.shapes[0].points[0, 0]) for each in saved] == [("p0.png", 4), ("p1.png", 2)]
 
 
-def test_a_damaged_table_is_never_written_over(folder, connect):
+@pytest.mark.parametrize(
+    "damaged", ["file,name,x,y\n../p0.png,tip,1,oops\n", "file,name,x,y,note\n../p0.png,tip,1,2,hm\n"]
+)
+def test_a_table_that_cannot_be_kept_whole_is_never_written_over(folder, connect, damaged):
     client, table = connect(folder), folder / "ossa-labels/labels.csv"
-    table.write_text(damaged := "file,name,x,y\n../p0.png,tip,1,oops\n")
+    table.write_text(damaged)
     for _ in range(2):
         assert put(client, 1, tip_at(1)).status_code == 400
     assert table.read_text() == damaged
@@ -119,6 +122,7 @@ def test_names_that_a_table_could_not_hold_are_refused(folder, connect):
     assert "not among the names" in put(client, 1, tip_at(1, "unheard of")).text
 
 
+@pytest.mark.filterwarnings("ignore::ossa.InputWarning")
 def test_copied_labels_never_replace_ones_own(folder, connect):
     put(connect(folder), 0, tip_at(1), rater="Bo")
     (source := folder / "old.csv").write_text("file,name,x,y\nC:\\old\\p0.png,tip,7,7\nC:\\old\\p1.png,spot,8,8\n")

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from ossa.errors import InputError
 from ossa.files import replacing
 from ossa.formats import read_labels
@@ -107,7 +109,11 @@ class LabelSet:
 
     def _read(self) -> None:
         material = self._material
-        groups = material.grouped(_with_hidden(read_labels(self.path), self.path))
+        labels = read_labels(self.path)
+        table = read_table(self.path, ["file", "name", "x"], ["x", "frame", "instance"])
+        if extra := [column for column in table if column not in COLUMNS and (table[column] != "").any()]:
+            raise InputError(f"{self.path} has a column '{extra[0]}', which saving would lose. Keep that in a copy.")
+        groups = material.grouped(_with_hidden(labels, table, self.path.parent))
         strays = groups.pop(None, [])
         if isinstance(material, Frames):
             for annotation in (*strays, *(annotation for group in groups.values() for annotation in group)):
@@ -122,12 +128,11 @@ class LabelSet:
         self._strays = self._sheet(strays).rows
 
 
-def _with_hidden(labels: Iterable[Annotation], path: Path) -> list[Annotation]:
+def _with_hidden(labels: Iterable[Annotation], table: pd.DataFrame, folder: Path) -> list[Annotation]:
     """Add the names marked as not visible. Their rows have no x and y, so that every other reader passes over them."""
     found = {(a.file, a.frame, a.instance, a.rater): a for a in labels}
-    table = read_table(path, ["file", "name", "x"], ["x", "frame", "instance"])
     table = table[table["x"].isna() & (table["name"] != "")].reindex(columns=COLUMNS).astype(object).fillna("")
-    files = resolve_files(table["file"], path.parent)
+    files = resolve_files(table["file"], folder)
     for row in table.to_dict("records"):
         frame, instance = None if row["frame"] == "" else int(row["frame"]), int(row["instance"] or 0)
         blank = Annotation(files[row["file"]], (), frame, row["view"], instance=instance, rater=row["rater"])

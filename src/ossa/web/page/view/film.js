@@ -7,7 +7,7 @@ import { state } from "../core/state.js";
 const KEPT = 4; // pictures
 const CLIPPED = 0.001; // the share of pixels that the automatic window lets saturate, at each end
 const recent = new Map();
-const videoRanges = []; // one window per view, so that frames do not flicker
+const videoRanges = []; // by view, covering every frame seen so far, so that frames do not flicker
 
 /** One Film per view. */
 export function filmsOf(index) {
@@ -23,8 +23,10 @@ async function fetchFilm(index, view) {
   const response = await request("GET", `items/${index}/pixels/${view}`);
   const { width, height, bits, stretch } = JSON.parse(response.headers.get("Ossa-Picture"));
   const values = new (bits === 8 ? Uint8Array : Uint16Array)(await response.arrayBuffer());
-  const range = videoRanges[view] ?? rangeOf(values);
-  if (state.project.video && range[1] - range[0] > 1) videoRanges[view] = range;
+  const own = rangeOf(values);
+  const [low, high] = videoRanges[view] ?? own;
+  const range = [Math.min(low, own[0]), Math.max(high, own[1])];
+  if (state.project.video) videoRanges[view] = range;
   return new Film({ width, height, values }, stretch, range);
 }
 
