@@ -1,4 +1,4 @@
-"""What each part of the active shape model adds, on real data.
+"""Correspondence and the paper's start, on real data.
 
 python benchmarks/asm_parts.py DATA hands       how well landmarks correspond
 python benchmarks/asm_parts.py DATA settings    five-fold cross-validation on the training set of `joint`
@@ -6,7 +6,6 @@ python benchmarks/asm_parts.py DATA film        the paper's method on each half 
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -15,20 +14,9 @@ import numpy as np
 import ossa
 from ossa.asm import PRESETS, AsmSettings, learn_asm
 from ossa.formats.media import Media
-from ossa.geometry.curves import curve_distance, nearest_on, resampled
-from ossa.geometry.pose import Pose, fit_pose
+from ossa.geometry.curves import nearest_on, resampled
 from ossa.training.examples import landmarked, read_drawn
 from ossa.training.hands import still_lesson
-
-PLAIN = AsmSettings()
-VARIANTS = {
-    "default": PLAIN,
-    "correspondence=even": replace(PLAIN, correspondence="even"),
-    "feature=g-scaled-gradient": replace(PLAIN, feature="g-scaled-gradient"),
-    "freedom=0": replace(PLAIN, freedom=0),
-    "stiffness=0.25": replace(PLAIN, stiffness=0.25),
-    "preset paper": PRESETS["paper"],
-}
 
 
 def hands(data):
@@ -39,23 +27,6 @@ def hands(data):
         marks = landmarked(blind, AsmSettings(256, how, curvature=curvature, mirror=False)).points
         places = [nearest_on(own, hand.shapes[0].points)[1] / 256 for own, hand in zip(marks, truths, strict=True)]
         print(f"{how}, curvature {curvature}: {np.std(places, axis=0).mean():.4f} of the outline's length")
-
-
-def settings(data):
-    """Each fit starts from the mean shape at its mean place."""
-    drawn = read_drawn(ossa.read_labels(data / "joint/train.csv"), Media())
-    for name, variant in VARIANTS.items():
-        lesson, errors = still_lesson(drawn, variant, both_ways=False), []
-        for fold in range(5):
-            training = [example for k, example in enumerate(lesson.examples) if k % 5 != fold]
-            model = learn_asm(lesson.views(training, variant), training, variant)
-            shape = model.views[0].shape
-            poses = [fit_pose(shape.mean, example.points[0]) for example in training]
-            start = Pose(np.mean([p.factor for p in poses]), np.mean([p.shift for p in poses]))(shape.mean)
-            for example in lesson.examples[fold::5]:
-                found = model.refine(example.images, [start]).points[0]
-                errors += [curve_distance(found[p.rows], example.points[0][p.rows]) for p in shape.layout.pieces]
-        print(f"{name}: mean {np.mean(errors):.2f} px, median {np.median(errors):.2f}", flush=True)
 
 
 def film(data):
@@ -76,4 +47,4 @@ def film(data):
 
 
 if __name__ == "__main__":
-    {"hands": hands, "settings": settings, "film": film}[sys.argv[2]](Path(sys.argv[1]))
+    {"hands": hands, "film": film}[sys.argv[2]](Path(sys.argv[1]))

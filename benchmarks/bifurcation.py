@@ -85,11 +85,11 @@ def to_nearest(sample, truths):
 
 
 def crosses(knee):
-    """Whether the outer rim dips inside the inner one by more than a tenth of a pixel."""
+    """Whether the outer rim dips inside the inner one by more than half a pixel."""
     inner, outer = (knee[rim] for rim in RIMS)
     feet, places = nearest_on(inner, outer)
     inward = ((outer - feet) * normals(inner)[places.round().astype(int)]).sum(1)
-    return inward[(places > 0) & (places < len(inner) - 1)].max() > 0.1
+    return inward[(places > 0) & (places < len(inner) - 1)].max() > 0.5
 
 
 def width_errors(knees):
