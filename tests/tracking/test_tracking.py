@@ -25,7 +25,7 @@ def test_every_frame_is_tracked_and_labels_come_back_exactly(gait):
     assert errors[labelled].max() == 0
     assert errors[~labelled].mean() < 0.6
     radii = np.array([[s.error90[0] for s in a.shapes] for a in result])
-    assert 0.8 < (errors <= radii)[~labelled].mean()
+    assert (errors <= radii)[~labelled].mean() > 0.8
     assert np.median(radii) < 2
     assert not any(a.flag for a in result)
     assert gait.model.warnings == ()

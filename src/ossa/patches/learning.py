@@ -22,6 +22,7 @@ from ossa.shape import ShapeSettings
 SAMPLES_PER_RADIUS = (6, 12, 24, 48, 96, 192)  # coarse to fine
 FINEST_STEP = {"grey": 0.7, "gradients": 1.0}  # pixels
 LATEST_START = 2  # of those scales
+PER_SCALE = 1.02  # a finer scale takes time, and must gain this much
 SHORT_REACH = 1.08  # the handicap for skipping the coarse scales, since the starts of the trial flatter that
 
 
@@ -118,7 +119,7 @@ class PatchTeacher:
                         error = np.nanmean(point_errors(self._views, descent.points[None], self._labels[[k]]))
                         errors.setdefault(Ladder(features, first, last), []).append(float(error))
         means = {ladder: np.mean(own) for ladder, own in errors.items() if ladder.count - ladder.first_near > 1}
-        return min(means, key=lambda ladder: means[ladder] * (SHORT_REACH if ladder.first_near else 1))
+        return min(means, key=lambda own: means[own] * PER_SCALE**own.count * (SHORT_REACH if own.first_near else 1))
 
     def _displaced(self, k: int, rng: np.random.Generator) -> Floats:
         """A start as rough as the last frame's result might be: part of the way to the mean, and a little off."""

@@ -13,7 +13,7 @@ from ossa.patches.learning import filled, object_radii, point_errors
 from ossa.progress import steps
 from ossa.tracking.likeness import MOST_EXAMPLES, learn_likeness
 from ossa.tracking.slips import slips
-from ossa.tracking.tracker import ERROR90_PER_DEVIATION, Observer, Tracker, unaided
+from ossa.tracking.tracker import ERROR90_PER_DEVIATION, Observer, Tracker, novelty, unaided
 from ossa.uncertainty import Calibration, calibrate
 
 EXACT = 0.5  # pixels: labels that scatter by less count as the truth
@@ -50,7 +50,7 @@ def learn_tracker(
     rig = Rig(tracker.pairs)
 
     found, spreads, costs = np.empty_like(labels), np.empty(labels.shape[:2]), np.empty(len(labels))
-    misses = []
+    misses, novelties = [], []
     fold_of = np.arange(len(examples)) % folds
     for fold in steps(np.unique(fold_of), "Checking on held-out frames", fold_of.max() + 1):
         other = learn([example for example, own in zip(examples, fold_of, strict=True) if own != fold])
@@ -61,6 +61,7 @@ def learn_tracker(
             found[k] = observer.fit(images, min(starts, key=lambda sighting: sighting.cost).points).points
             fit = other.refine(images, [found[k, r] for r in rows], near=True)
             spreads[k], costs[k] = np.concatenate(fit.spread), fit.cost
+            novelties.append(novelty(found[k], whole[kept[fold_of[kept] != fold]]))
             misses.append([rig.misses(points)[0] for points in (labels[k], unaided(fit))])
     calibration = calibrate(_joined(views, rows), point_errors(views, found, labels), spreads)
     click = (ERROR90_PER_DEVIATION**2 * _click_variance(np.array(misses))) / calibration.error90**2
@@ -71,7 +72,9 @@ def learn_tracker(
             f"the result by eye: on labelled frames that it had not seen, the model missed by up to {typical:.0f} px. "
             "Label more frames, or try another method."
         )
-    return replace(tracker, calibration=calibration, high_cost=float(np.quantile(costs, 0.8))), warnings
+    # Unless the labels' scatter is known and taken out, it may be most of the error, and that is no less near a label.
+    high_cost, usual_novelty = float(np.quantile(costs, 0.8)), float(np.median(novelties)) if click.any() else None
+    return replace(tracker, calibration=calibration, high_cost=high_cost, novelty=usual_novelty), warnings
 
 
 def _click_variance(misses: Floats) -> float:
@@ -82,8 +85,10 @@ def _click_variance(misses: Floats) -> float:
     labels, fits = misses[:, 0].ravel(), misses[:, 1].ravel()
     if (known := labels != 0).sum() < 20:
         return 0.0
-    labels, fits = (np.clip(own[known], *np.quantile(own[known], [0.03, 0.97])) for own in (labels, fits))
-    return max(float(np.mean(labels * (labels - fits))) - EXACT**2, 0.0)
+    labels, fits = labels[known], fits[known]
+    sound = np.maximum(np.abs(labels), np.abs(fits)) < 6 * np.median(np.abs(labels))
+    variance = float(np.mean((labels * (labels - fits))[sound])) if sound.any() else 0.0
+    return variance if variance > EXACT**2 else 0.0
 
 
 def _joined(views: Sequence[View], rows: Sequence[slice]) -> Layout:

@@ -14,7 +14,7 @@ from ossa.tracking.flow import Flow
 from ossa.tracking.recording import Instant
 from ossa.tracking.tracker import Observer, Sighting, best_of
 
-LONGEST_HOP = 8  # frames between fits
+LONGEST_HOP = 10  # frames between fits
 # Distances are root mean squares over the points, in units of their error90 or of FINE, whichever is less.
 FINE = 1 / 35  # of the object's radius
 LONGEST_TRAVEL = 2.0  # along the flow, between fits

@@ -31,6 +31,7 @@ class Tracker:
     cross_view: bool  # whether views correct one another, or are only compared
     calibration: Calibration  # from held-out labelled frames
     high_cost: float = 0.0  # a fit that costs more than this is also tried from further off
+    novelty: float | None = None  # of a typical held-out frame, if error90 is to follow it
 
     @property
     def error90(self) -> Floats:
@@ -107,12 +108,22 @@ class Observer:
         return fitter.refine(images, [start[r] for r in self.rows], pins=[pins[r] for r in self.rows], near=near)
 
     def _error90(self, fit: Fit) -> Floats:
-        return self.tracker.calibration.radii(np.concatenate(fit.spread))
+        """A held-out frame lies in a gap between the labelled ones. Most frames are nearer to one, and err less."""
+        error90 = self.tracker.calibration.radii(np.concatenate(fit.spread))
+        if not self.tracker.novelty:
+            return error90
+        share = novelty(np.concatenate(fit.points), self.tracker.shapes) / self.tracker.novelty
+        return error90 * np.sqrt(np.clip(share, 0.4, 1.1))
 
     def _disputed(self, fit: Fit, variances: Floats) -> Bools:
         misses, gradients, noises = self.rig.misses(unaided(fit))
         allowed = np.sqrt(noises**2 + np.minimum((gradients**2).sum(2) @ variances, 9 * noises**2))
         return gradients[np.abs(misses) > DISAGREEMENT * allowed].any((0, 2))
+
+
+def novelty(points: Floats, shapes: Floats) -> float:
+    """The mean distance of `points` from those of the nearest labelled frame."""
+    return float(np.linalg.norm(shapes - points, axis=2).mean(1).min())
 
 
 def unaided(fit: Fit) -> Floats:

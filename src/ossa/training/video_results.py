@@ -21,6 +21,7 @@ from ossa.training.model import Model
 from ossa.training.stills import Pins
 from ossa.training.video import check_one_object, vouched_for
 
+UNLABELLED = 1.1  # widens error90: another recording is less like the labelled frames than a held-out frame is
 SHUT = 0.5  # pixels: a branch nearer than this to its trunk is one line with it
 
 
@@ -55,7 +56,7 @@ def assigned(
     frames: range | None = None,
     cameras: Mapping[str, Camera] | None = None,
 ) -> Assignment:
-    recording, observer = _suited(model, recording), _observer(model, cameras)
+    recording = _suited(model, recording)
     if frames is None:
         frames = range(len(recording))
     elif frames.step != 1 or not 0 <= frames.start < frames.stop <= len(recording):
@@ -64,6 +65,7 @@ def assigned(
             f"from 0 to {len(recording) - 1} can be tracked."
         )
     labels = vouched_for(labels)
+    observer = _observer(model, cameras, 1 if labels else UNLABELLED)
     check_one_object(labels)
     drawn, anchors = {}, dict[int, Floats]()
     for label in labels:
@@ -90,7 +92,7 @@ def corrected_instant(
     model: Model, images: Mapping[str, Image], annotations: Mapping[str, Annotation], pins: Mapping[str, Pins]
 ) -> dict[str, Annotation]:
     """Refit one instant's results around `pins`. Each argument is by view; `pins` may leave views out."""
-    observer = _observer(model, None)
+    observer = _observer(model)
     start, pinned = observer.tracker.shapes[0].copy(), np.full_like(observer.tracker.shapes[0], np.nan)
     for view, rows in zip(observer.views, observer.rows, strict=True):
         layout, shapes = view.shape.layout, annotations[view.name].shapes
@@ -115,11 +117,11 @@ def _tracker(model: Model) -> Tracker:
     return model._tracker
 
 
-def _observer(model: Model, cameras: Mapping[str, Camera] | None) -> Observer:
-    rig = Rig(_tracker(model).pairs)
-    return Observer(
-        model._fitter, _tracker(model), rig.calibrated([cameras[v] for v in model.views]) if cameras else rig
-    )
+def _observer(model: Model, cameras: Mapping[str, Camera] | None = None, widening: float = 1) -> Observer:
+    tracker = _tracker(model)
+    tracker = replace(tracker, calibration=replace(tracker.calibration, error90=widening * tracker.error90))
+    rig = Rig(tracker.pairs)
+    return Observer(model._fitter, tracker, rig.calibrated([cameras[view] for view in model.views]) if cameras else rig)
 
 
 def _suited(model: Model, recording: Recording) -> Recording:
