@@ -10,11 +10,10 @@ from ossa.arrays import Floats
 from ossa.errors import InputError
 from ossa.tracking.fusion import anchored, fused
 from ossa.tracking.recording import Instant, Recording
-from ossa.tracking.sweep import BRIDGED, Step, distance, sweep
+from ossa.tracking.sweep import Step, parted, sweep
 from ossa.tracking.tracker import Observer, Sighting
 
 REACH = 256  # frames that stay open to revision, which bounds the memory
-SAME = 1.0  # the `distance` within which two results agree
 FAULT_FRAMES, FAULT_TRAVEL = 60, 0.3  # a fit's fault lasts for about this many frames, or this many radii of movement
 
 
@@ -52,7 +51,7 @@ def follow(
 def _casts_doubt(step: Step, before: Step, anchors: Mapping[int, Floats]) -> bool:
     if step.sighting.lost.any():
         return False
-    surprising = distance(step.sighting.points - before.points - step.motion, step.sighting.error90) > SAME
+    surprising = parted(step.sighting.points - before.points - step.motion, step.sighting.error90)
     return step.jumped or (step.frame in anchors and surprising)
 
 
@@ -69,7 +68,7 @@ def _revise(
                 break
             back.append(step)
             forward = steps[-1 - len(back)]
-            met = distance(step.points - forward.points, step.sighting.error90) < SAME
+            met = not parted(step.points - forward.points, step.sighting.error90)
             if step.fitted and met and not forward.sighting.lost.any():
                 break
     gains = [_gain(step.sighting, forward.sighting) for step, forward in zip(back, steps[-2::-1], strict=False)]
@@ -81,10 +80,8 @@ def _revise(
         steps[-index] = replace(step, motion=steps[-index].motion)
     if 0 < count < len(steps) - 1:
         seam, before = steps[-1 - count], steps[-2 - count]
-        seam.jumped = (
-            before.sighting.lost.any()
-            or distance(seam.points - before.points - seam.motion, seam.sighting.error90) > BRIDGED
-        )
+        gap = seam.points - before.points - seam.motion
+        seam.jumped = bool(before.sighting.lost.any()) or parted(gap, seam.sighting.error90)
     steps[0].fitted = True
 
 

@@ -20,7 +20,7 @@ FINE = 1 / 35  # of the object's radius
 LONGEST_TRAVEL = 2.0  # along the flow, between fits
 SLOW = 0.7  # in one frame: after a greater move, the fit starts from its coarsest scale
 BRIDGED = 2.0  # between where the flow arrives and the fit
-CLEARLY_BETTER = 0.95  # a ratio of costs
+CLEARLY_BETTER = 0.98  # a ratio of costs
 SEARCH_EVERY = 4  # frames, while lost
 
 
@@ -46,6 +46,11 @@ def distance(moves: Floats, unit: Floats) -> float:
     return float(np.sqrt(((moves**2).sum(-1) / unit**2).mean()))
 
 
+def parted(moves: Floats, error90: Floats) -> bool:
+    """Whether two results differ, at any one point, by more than their errors explain."""
+    return bool((np.linalg.norm(moves, axis=1) > 2 * error90).any())
+
+
 def sweep(
     observer: Observer, instants: Iterator[Instant], anchors: Mapping[int, Floats], start: Sighting | None = None
 ) -> Iterator[Step]:
@@ -54,16 +59,18 @@ def sweep(
         return
     frame, images = first
     last = start or observer.search(images, anchors.get(frame))
+    last = _held(observer, last, last, anchors.get(frame))
     yield Step(frame, _unpinned(observer, images, last, anchors.get(frame)), np.zeros_like(last.points), last)
 
     scout = _Scout(observer, instants, anchors, images, last.points)
     unit = np.minimum(observer.tracker.error90, FINE * max(observer.tracker.radii))
     hop, frames_lost = 1, 0
+    lag = np.zeros_like(last.points)  # per frame: flow falls behind a bone that passes over others
     while passed := scout.ahead(last.points, hop, unit):
         path = last.points + np.cumsum([item.motion for item in passed], axis=0)
         frame, images, pins = passed[-1].frame, passed[-1].images, anchors.get(passed[-1].frame)
         slow = distance(passed[-1].motion, unit) < SLOW and not passed[-1].upset
-        sighting = observer.fit(images, path[-1], pins, near=slow)
+        sighting = observer.fit(images, path[-1] + lag * len(passed), pins, near=slow)
         bridged = distance(sighting.points - path[-1], unit) < BRIDGED and not sighting.lost.any()
         if len(passed) > 1 and not bridged:
             hop = len(passed) // 2
@@ -73,14 +80,15 @@ def sweep(
             if frames_lost % SEARCH_EVERY == 0:
                 sighting = best_of([sighting, observer.search(images, pins)])
             sighting = _held(observer, sighting, last, pins)
-        elif len(passed) == 1 and sighting.cost > observer.tracker.high_cost:
+        elif sighting.cost > observer.tracker.high_cost or 0 < sighting.disputed.mean() < 0.5:
             afresh = observer.fit(images, observer.usual_shape_at(sighting.points), pins, near=False)
             if afresh.cost < CLEARLY_BETTER * sighting.cost and not afresh.lost.any():
-                sighting, jumped = afresh, jumped or distance(afresh.points - sighting.points, afresh.error90) > 1
+                sighting, jumped = afresh, jumped or parted(afresh.points - sighting.points, afresh.error90)
         frames_lost = frames_lost + 1 if sighting.lost.any() else 0
         for item, points in zip(passed[:-1], path, strict=False):
             yield Step(item.frame, points, item.motion, sighting, fitted=False)
         yield Step(frame, _unpinned(observer, images, sighting, pins), passed[-1].motion, sighting, jumped=jumped)
+        lag = 0.7 * (sighting.points - path[-1]) / len(passed) * (len(passed) >= 4 and not jumped and pins is None)
         scout.drop(len(passed))
         last, hop = sighting, min(2 * hop, LONGEST_HOP) if bridged and not jumped else 1
 

@@ -18,6 +18,7 @@ from ossa.uncertainty import Calibration
 
 STARTS = 3  # labelled frames from which a search sets out
 DISAGREEMENT = 4.0  # times the miss that the labels and the fit's own error allow
+LEAST_DISAGREEMENT = 2.0  # pixels
 ERROR90_PER_DEVIATION = 2.15  # of a round Gaussian
 
 
@@ -56,6 +57,7 @@ class Observer:
     def __init__(self, fitter: Fitter, tracker: Tracker, rig: Rig) -> None:
         self.views, self.tracker, self.rig = fitter.views, tracker, rig
         self.rows = view_rows([view.shape.layout.size for view in fitter.views])
+        self.limits = np.repeat(tracker.sizes, [rows.stop - rows.start for rows in self.rows], axis=0)  # per point
         self._together = self._apart = fitter
         if isinstance(fitter, JointFitter) and tracker.cross_view:
             self._together, self._apart = fitter.under(rig), fitter.under(None)
@@ -118,7 +120,7 @@ class Observer:
     def _disputed(self, fit: Fit, variances: Floats) -> Bools:
         misses, gradients, noises = self.rig.misses(unaided(fit))
         allowed = np.sqrt(noises**2 + np.minimum((gradients**2).sum(2) @ variances, 9 * noises**2))
-        return gradients[np.abs(misses) > DISAGREEMENT * allowed].any((0, 2))
+        return gradients[np.abs(misses) > np.maximum(DISAGREEMENT * allowed, LEAST_DISAGREEMENT)].any((0, 2))
 
 
 def novelty(points: Floats, shapes: Floats) -> float:

@@ -190,6 +190,6 @@ def _flag(observer: Observer, sighting: Sighting) -> str:
     if sighting.lost.any():
         where = " and ".join(view.name for view, lost in zip(views, sighting.lost, strict=True) if lost)
         return f"lost{' in ' if where else ''}{where}: the picture is unlike the labelled frames"
-    if not sighting.disputed.any():
-        return ""
-    return f"views disagree about {named(views, sighting.disputed)}"
+    outside = ((sighting.points < -0.5) | (sighting.points > observer.limits - 0.5)).any(1)
+    reasons = {"views disagree about": sighting.disputed, "outside the picture:": outside}
+    return "; ".join(f"{reason} {named(views, points)}" for reason, points in reasons.items() if points.any())
