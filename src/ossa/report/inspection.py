@@ -102,7 +102,7 @@ def _quality(page: Page, quality: ShapeQuality, kept: int) -> None:
         f"kept. {quality.suggested_modes} would generalise within one standard error of the best."
     )
     panels = {
-        "Compactness (% of variance)": (100 * quality.compactness, 0.0),
+        "Compactness (% of variance)": (100 * quality.compactness, np.zeros(len(quality.modes))),
         "Generalisation (px)": (quality.generalisation, quality.generalisation_error),
         "Specificity (px)": (quality.specificity, quality.specificity_error),
     }
