@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 
-import psutil
 import pytest
 from batch.toy_work import draw, wait_until
 from numpy.testing import assert_array_equal
@@ -42,12 +41,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path, mo
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"Install ossa 0\.0 on each"):
         patch.setattr(cluster, "__version__", "0.0")
         next(run_tasks(draw, [Task("a", 1)], title="Drawing", scheduler=address))
-    orders = [*range(20), ("await", tmp_path / "killed"), "crash", *range(20, 140)]
-    outcomes = run_tasks(draw, [Task(str(order), order) for order in orders], title="Drawing", scheduler=address)
-    results = [next(outcomes) for _ in range(10)]
-    next(worker for worker in workers if psutil.Process(worker.pid).children()).kill()
-    (tmp_path / "killed").touch()
-    results += outcomes
+    # A task does the killing: the test cannot know which tasks Dask will have in hand at any moment.
+    killing = ("kill once", tmp_path / "killed", [worker.pid for worker in workers])
+    orders = [*range(20), killing, "crash", *range(20, 140)]
+    results = list(run_tasks(draw, [Task(str(order), order) for order in orders], title="Drawing", scheduler=address))
+    assert sum(worker.poll() is None for worker in workers) == 1
     crashed = results.pop(21)
     assert isinstance(crashed, Failure) and "crashed its worker" in crashed.reason
     assert_array_equal([result.values for result in results], [draw(o).values for o in orders if o != "crash"])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_info
 
 from ossa.errors import InputError, InputWarning
@@ -34,8 +35,11 @@ def draw(order):
         case ("crash once", marker) if not Path(marker).exists():
             Path(marker).touch()
             os._exit(1)
+        case ("kill once", marker, pids) if not Path(marker).exists():
+            Path(marker).touch()
+            next(parent for parent in psutil.Process().parents() if parent.pid in pids).kill()
         case ("signal", marker):
-            Path(marker).write_text(f"{os.getpid()}\n")
+            Path(marker).touch()
         case ("await", marker):
             wait_until(Path(marker).exists)
     os.write(1, b"" if order != "chatter" else b"a library's chatter\n")

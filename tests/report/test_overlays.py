@@ -8,12 +8,12 @@ import numpy as np
 import PIL.Image
 import pytest
 from numpy.testing import assert_allclose
-from ossa.measurement.spec import read_spec
 
 from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.imaging.picture import Picture
 from ossa.labels import Annotation, Shape
+from ossa.measurement.spec import read_spec
 from ossa.report import fit, video
 from ossa.report.overlay import Window, overlay_jpeg
 from ossa.report.track import write_track_report
