@@ -92,7 +92,7 @@ class Appearance:
         return state, residual
 
     def _limited(self, parameters: Floats) -> Floats:
-        return parameters * min(1, np.sqrt(self.limit / (parameters @ parameters + 1e-12)))
+        return parameters * np.minimum(1, np.sqrt(self.limit / (parameters @ parameters + 1e-12)))
 
 
 def learn_appearance(

@@ -58,7 +58,7 @@ def aam_teacher(
                 for level in range(settings.levels)
             )
             groups.append(ViewGroup(group, tuple(levels)))
-        return Aam(views, tuple(groups), refinements and refinements(some))
+        return Aam(views, tuple(groups), refinements(some) if refinements else None)
 
     return learn
 

@@ -39,11 +39,10 @@ class Outputs:
         for path, suffixes in ((self.table, []), (self.report, [".html", ".htm"]), (self.overlay, [])):
             if path is not None:
                 check_writable(path, *suffixes)
-        for item in inputs:
-            for path in item if isinstance(item, list | tuple) else [item]:
-                named = isinstance(path, str | os.PathLike) and self.table is not None
-                if named and NamedFile.parse(path).path.resolve() == Path(self.table or "").resolve():
-                    raise InputError(f"{self.table} is an input, and the result would replace it. Choose another name.")
+        given = (each for item in inputs for each in (item if isinstance(item, list | tuple) else [item]))
+        files = {NamedFile.parse(each).path.resolve() for each in given if isinstance(each, str | os.PathLike)}
+        if self.table is not None and Path(self.table).resolve() in files:
+            raise InputError(f"{self.table} is an input, and the result would replace it. Choose another name.")
         if self.overlay is not None:
             from ossa.report.video import check_video_name
 
@@ -54,9 +53,9 @@ class Outputs:
 
 @dataclass(frozen=True, eq=False)
 class Tracked:
-    """One recording's sightings, stacked, as a worker sends them back."""
+    """One recording's sightings, as a worker sends them back."""
 
-    stacked: Sighting
+    columns: tuple[np.ndarray, ...]  # each field of `Sighting`, stacked over the frames
     fault: str
 
 
@@ -113,7 +112,7 @@ class Run:
                 continue
             if outcome.fault:
                 self.failures.append(Failure(entry.name, outcome.fault))
-            sightings = map(Sighting, *(getattr(outcome.stacked, part.name) for part in fields(Sighting)))
+            sightings = map(Sighting, *outcome.columns)
             yield from _assignment(self.model, self.frames, self.media, entry).annotations(sightings)
 
     def _counted(
@@ -177,9 +176,7 @@ def _tracked(model: Model, frames: range | None, media: Media, entry: Entry) -> 
         if not sightings:
             raise
         fault = _kept(problem, len(sightings))
-    return Tracked(
-        Sighting(*(np.array([getattr(s, part.name) for s in sightings]) for part in fields(Sighting))), fault
-    )
+    return Tracked(tuple(np.array([getattr(s, part.name) for s in sightings]) for part in fields(Sighting)), fault)
 
 
 def _stamp(entry: Entry) -> str:

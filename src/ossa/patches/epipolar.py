@@ -114,6 +114,6 @@ def _robust_fundamental(first: Floats, second: Floats) -> Floats | None:
         if best is None:
             break
         misses = sampson_distance(best, first, second)
-        close = misses <= max(5 * np.nanmedian(misses), LEAST_NOISE)
+        close = misses <= max(5 * float(np.nanmedian(misses)), LEAST_NOISE)
         best = fundamental_from_points(first[close], second[close])
     return best

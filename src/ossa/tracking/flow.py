@@ -13,6 +13,9 @@ STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.02)
 class Flow:
     """Follows one view. It looks only at the object's neighbourhood, and prepares each frame once."""
 
+    _image: Image
+    _prepared: Image
+
     def __init__(self, image: Image, points: Floats, radius: float) -> None:
         self._shrink = 2 ** max(0, round(np.log2(radius / WORKING_SIZE)))
         self._margin = 2 * WINDOW * self._shrink

@@ -54,7 +54,7 @@ def learn_tracker(
     fold_of = np.arange(len(examples)) % folds
     for fold in steps(np.unique(fold_of), "Checking on held-out frames", fold_of.max() + 1):
         other = learn([example for example, own in zip(examples, fold_of, strict=True) if own != fold])
-        for k in np.flatnonzero(fold_of == fold):
+        for k in np.flatnonzero(fold_of == fold).tolist():
             images, observer = examples[k].images, Observer(other, tracker, rig)
             afresh = observer.fit(images, observer.usual_shape_at(whole[k]), near=False)  # blind to the label's slips
             starts = (afresh, observer.fit(images, whole[k]))
