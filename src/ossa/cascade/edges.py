@@ -9,7 +9,7 @@ from ossa.arrays import Bools, Floats, Image, Ints
 from ossa.cascade.network import Batch, Network, learn_network, softmax
 from ossa.cascade.practice import Practice, regraded
 from ossa.cascade.prior import Prior
-from ossa.cascade.profiles import WINDOW, Sites, sites_on, strips, windows
+from ossa.cascade.profiles import WINDOW, Sites, inputs, sites_on, strips, windows
 from ossa.imaging.frame import Frame, frame_around
 from ossa.layout import Piece
 
@@ -19,6 +19,7 @@ ROUGH_SPACING = 8  # frame pixels between the first pass's sites
 MARGIN = 24
 SITES_SEEN, STEPS, HIDDEN = 48_000, 2000, (48, 32)
 SITES_PER_STEP = 64
+NEAR, FAR = 5, 4  # offsets shown for each of them: around the answer, and elsewhere
 LABEL_SPREAD = 0.7
 GIVE = 0.65  # how far neighbouring offsets usually differ, at a spacing of one pixel
 TRUST = 0.8  # neighbouring sites see the same pixels, so their scores are not independent evidence
@@ -45,7 +46,7 @@ class EdgeStage:
         for sites, reach in zip((self.rough, self.sites), REACHES, strict=True):
             here[pinned] = pins[pinned]
             start, across, offsets = here[sites.rows], sites.normals(here), np.arange(-reach, reach + 1.0)
-            outputs = self.network(windows(strips(view, start, across, reach), sites.codes))
+            outputs = self.network(inputs(windows(strips(view, start, across, reach)), sites.codes))
             odds = softmax(TRUST * _scores(outputs, sites.codes))
             likelihood = odds * np.exp(-((offsets / reach) ** 2)) + 1e-9
             likelihood[pinned[sites.rows]] = (offsets == 0) + 1e-12
@@ -97,18 +98,25 @@ def learn_edge_stage(
         offsets.append(offset[known])
         numbers.append(known)
     features, codes = np.concatenate(seen), sites.codes[np.concatenate(numbers)]
-    targets = softmax(-((np.arange(-reach, reach + 1) - np.concatenate(offsets)) ** 2) / 2 / LABEL_SPREAD**2).astype(
-        "f"
-    )
+    every = windows(features)
+    answers = np.concatenate(offsets) + reach
+    # Only some of the wrong offsets are shown at each step, and each counts for those that are not.
+    wrong = 2 * reach + 1 - NEAR
+    bias = np.log([1] * NEAR + [wrong / FAR] * FAR, dtype=np.float32)
 
     def draw() -> Batch:
         chosen = rng.integers(len(features), size=SITES_PER_STEP)
+        beyond = NEAR + (np.arange(FAR) + rng.random((SITES_PER_STEP, 1))) * wrong / FAR
+        steps = np.hstack([np.broadcast_to(np.arange(NEAR), (SITES_PER_STEP, NEAR)), beyond.astype(int)])
+        shown = (answers[chosen].round().astype(int) - NEAR // 2 + steps) % (2 * reach + 1)
+        targets = softmax(-((shown - answers[chosen]) ** 2) / 2 / LABEL_SPREAD**2).astype(np.float32)
+        own = codes[chosen]
 
         def slope(outputs: Floats) -> Floats:
-            errors = softmax(_scores(outputs, codes[chosen])) - targets[chosen]
-            return (errors[..., None] * codes[chosen, None]).reshape(outputs.shape)
+            errors = softmax(_scores(outputs, own) + bias) - targets
+            return (errors[..., None] * own[:, None]).reshape(outputs.shape)
 
-        return windows(features[chosen], codes[chosen]), slope
+        return inputs(every[chosen[:, None], shown], own), slope
 
     sizes = (WINDOW + codes.shape[1], *HIDDEN, codes.shape[1])
     network = learn_network(sizes, draw, practice.amount(STEPS), rng, rate=0.01, decay=0.3)

@@ -55,18 +55,21 @@ def learn_network(
     decay: float,
 ) -> Network:
     """Train layers of `sizes` on batches from `draw`, with a short warm-up and a rate that then falls to zero."""
-    weights = tuple(rng.standard_normal((a, b), np.float32) * a**-0.5 for a, b in pairwise(sizes))
-    weights[-1][:] *= 0.1
-    network = Network(weights, tuple(np.zeros(size, np.float32) for size in sizes[1:]))
-    values = network.weights + network.biases
-    means, squares = ([np.zeros_like(value) for value in values] for _ in range(2))
+    shapes = [*pairwise(sizes), *((size,) for size in sizes[1:])]
+    ends = np.cumsum([np.prod(shape) for shape in shapes])
+    values, mean, square = np.zeros((3, ends[-1]), np.float32)  # all layers in one vector, for one update a step
+    parts = [part.reshape(shape) for part, shape in zip(np.split(values, ends[:-1]), shapes, strict=True)]
+    network = Network(tuple(parts[: len(sizes) - 1]), tuple(parts[len(sizes) - 1 :]))
+    for weights in network.weights:
+        weights[:] = rng.standard_normal(weights.shape, np.float32) * len(weights) ** -0.5
+    network.weights[-1][:] *= 0.1
     for step in range(1, steps + 1):
         pace = rate * min(step / (0.05 * steps), 1 - (step - 1) / steps)
-        for value, gradient, mean, square in zip(values, network.gradients(*draw()), means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            value *= 1 - pace * decay
-            value -= pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-8)
+        gradient = np.concatenate(network.gradients(*draw()), axis=None)
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient * gradient - square)
+        values *= 1 - pace * decay
+        values -= pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-8)
     return network
 
 

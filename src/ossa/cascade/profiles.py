@@ -66,10 +66,13 @@ def strips(view: Image, points: Floats, across: Floats, reach: int) -> Floats:
     return slopes / np.sqrt(strength * (sizes + 0.5 * strength))
 
 
-def windows(strips: Floats, codes: Floats) -> Floats:
+def windows(strips: Floats) -> Floats:
+    """(n_sites, n_offsets, WINDOW) the part of its strip around each offset, without copying."""
+    return sliding_window_view(strips.reshape(len(strips), -1), WINDOW, axis=1)[:, :: len(COLUMNS)]
+
+
+def inputs(windows: Floats, codes: Floats) -> Floats:
     """The network's inputs: a row for each offset of each site."""
-    count, depth, columns = strips.shape
-    inputs = np.empty((count, depth - 2 * HALF_WINDOW, WINDOW + codes.shape[1]), np.float32)
-    inputs[..., :WINDOW] = sliding_window_view(strips.reshape(count, -1), WINDOW, axis=1)[:, ::columns]
-    inputs[..., WINDOW:] = 2 * codes[:, None]
-    return inputs.reshape(-1, inputs.shape[-1])
+    rows = np.empty((*windows.shape[:2], WINDOW + codes.shape[1]), np.float32)
+    rows[..., :WINDOW], rows[..., WINDOW:] = windows, 2 * codes[:, None]
+    return rows.reshape(-1, rows.shape[-1])
