@@ -49,8 +49,8 @@ def test_errors_that_drift_get_longer_blocks_than_errors_that_do_not():
     drifting = frames(TRUTH + 3 * np.sin(np.arange(120) / 20)[:, None, None], every=10)
     assert ossa.compare(SETS).resampled == "12 blocks of about 99 frames"
     assert ossa.compare([frames(TRUTH, every=10), drifting]).resampled == "3 blocks of about 397 frames"
-    assert "too narrow" in ossa.compare([frames(TRUTH, every=10), drifting], block=100).notes[-1]
-    assert "too narrow" not in ossa.compare(SETS, block=100).notes[-1]
+    assert "too narrow" in ossa.compare([frames(TRUTH, every=10), drifting], block=100).warnings[-1]
+    assert "too narrow" not in ossa.compare(SETS, block=100).warnings[-1]
 
 
 def test_blocks_and_strides_can_be_given(tmp_path):
@@ -64,3 +64,9 @@ def test_blocks_and_strides_can_be_given(tmp_path):
 def test_single_frames_are_never_resampled(block):
     with pytest.raises(InputError, match="single frames"):
         ossa.compare(SETS, block=block)
+
+
+def test_strides_of_one_frame_are_refused(tmp_path):
+    pd.DataFrame({"frame": range(0, 1200, 10)}).to_csv(tmp_path / "strides.csv", index=False)
+    with pytest.raises(InputError, match="single frames"):
+        ossa.compare(SETS, strides=tmp_path / "strides.csv")

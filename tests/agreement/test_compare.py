@@ -34,7 +34,7 @@ def test_each_pair_is_compared_on_what_both_labelled():
     found = ossa.compare({"a": stills(TRUTH), "b": b})
     assert_allclose(found.pairs[["n", "mean"]], [[40, 5]])
     assert_allclose(found.landmarks[["dx", "dy"]], [[-3, -4]] * 2)
-    assert any("Only a has ankle" in note for note in found.notes)
+    assert any("Only a has ankle" in note for note in found.warnings)
 
 
 def test_pixel_sizes_give_millimetres_even_if_not_square():
@@ -114,6 +114,24 @@ def test_joint_space_is_compared_without_being_asked_for():
     assert measures["bias"]["medial_jsw_0.250"] == pytest.approx(1, abs=0.1)
 
 
+def test_widths_are_those_that_measure_gives_even_where_a_rater_saw_no_rim():
+    knees = simulate_knees(3, size=96, tilt=4).labels
+    knees = [replace(knee, side="") for knee in knees if knee.shape("tibia:outer")]
+    other = [replace(knees[0], shapes=[shape for shape in knees[0].shapes if not shape.trunk]), *knees[1:]]
+    info = pd.DataFrame({"file": [knee.file.name for knee in knees], "side": "left"})
+    ours = ossa.compare([knees, other], info=info).differences.set_index(["file", "measure"])["value_b"]
+    theirs = ossa.measure(other, info=info).table.set_index(["file", "measure"])["value"].dropna()
+    assert (knees[0].file.name, "medial_rim_separation") in ours
+    assert dict(ours) == pytest.approx(dict(theirs))
+
+
+def test_a_width_is_never_pooled_over_millimetres_and_pixels():
+    info = pd.DataFrame({"file": [f"{n:03}.png" for n in range(10)], "pixel_size": 0.1})
+    spec = {"distance": {"femur": {"between": ["hip", "knee"]}}}
+    found = ossa.compare([stills(TRUTH), stills(noisy(TRUTH, 1, 1))], info=info, spec=spec)
+    assert dict(found.measures.set_index("measure")["n"]) == {"femur (mm)": 10, "femur (px)": 20}
+
+
 def test_angles_either_side_of_180_degrees_differ_by_little():
     def limb(degrees):
         turned = np.c_[np.cos(np.radians(degrees)), np.sin(np.radians(degrees))]
@@ -154,6 +172,12 @@ def test_sets_that_cannot_be_compared_are_refused_with_the_cause(other, message)
 @pytest.mark.parametrize("poor", [noisy(TRUTH, 30, 1), TRUTH + np.array([12, 15])])
 def test_a_poor_rater_is_not_taken_for_other_units(poor):
     assert ossa.compare([stills(TRUTH), stills(poor)]).pairs["n"][0] == 90
+
+
+def test_a_shaky_hand_on_one_still_landmark_is_not_taken_for_other_units():
+    still = np.full((30, 1, 2), 200)
+    sets = [stills(noisy(still, spread, seed), names=["bead"]) for seed, spread in enumerate((0.3, 2))]
+    assert ossa.compare(sets).pairs["n"][0] == 30
 
 
 def test_frames_counted_from_one_are_pointed_out():

@@ -47,13 +47,21 @@ def test_one_person_is_no_yardstick():
     assert "too little data" in ossa.compare({"anna": PEOPLE["anna"], "ossa": model(1)}).verdict
 
 
-def test_what_the_model_skipped_is_said():
-    assert "nothing for 30 of the 180" in ossa.compare(PEOPLE | {"ossa": model(1)[10:]}).verdict
+@pytest.mark.parametrize(("skipped", "expected"), [(2, "within the margin"), (10, "too little data to say")])
+def test_a_model_cannot_pass_by_skipping_pictures(skipped, expected):
+    verdict = ossa.compare(PEOPLE | {"ossa": model(0.5)[skipped:]}).verdict
+    assert verdict.startswith(f"ossa: {expected}.")
+    assert f"nothing for {3 * skipped} of the 180" in verdict
+
+
+def test_a_model_of_fewer_landmarks_is_judged_on_those():
+    found = ossa.compare(PEOPLE | {"ossa": [replace(a, shapes=a.shapes[:2]) for a in model(0.5)]})
+    assert list(found.verdicts.iloc[0][["verdict", "n", "missing"]]) == ["within the margin", 120, 0]
 
 
 def test_a_person_who_accepted_a_models_points_is_pointed_out():
     found = ossa.compare({"anna": PEOPLE["anna"], "ben": stills(noisy(TRUTH, 1, 2), "accepted")})
-    assert any("a model placed 180" in note for note in found.notes)
+    assert any("a model placed 180" in note for note in found.warnings)
 
 
 def test_a_misnamed_column_is_not_ignored(tmp_path):
@@ -114,12 +122,13 @@ def test_pictures_in_a_training_file_are_left_out(table, tmp_path):
     assert set(found.pairs["n"]) == {35 * 3}
 
 
-def test_other_pictures_of_a_training_subject_are_pointed_out(table, tmp_path):
+def test_other_pictures_of_a_training_subject_are_kept_from_the_verdict(table, tmp_path):
     ossa.write_labels(PEOPLE["anna"][:25], tmp_path / "train.csv")
     info = pd.DataFrame({"file": [f"{n:03}.png" for n in range(60)], "subject": [n // 2 for n in range(60)]})
     found = ossa.compare(PEOPLE | {"ossa": model(1)}, raters=table("anna", "ben", "ossa,,,,train.csv"), info=info)
     assert found.resampled == "18 subjects"
-    assert any("025.png" in note for note in found.notes)
+    assert any("025.png" in warning for warning in found.warnings)
+    assert (found.pairs["n"][0], found.verdicts["n"][0]) == (35 * 3, 34 * 3)
 
 
 @pytest.mark.parametrize(

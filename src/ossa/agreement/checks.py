@@ -16,7 +16,7 @@ EXPLAINED = 0.2  # a change of coordinates is believed if it leaves less than th
 
 
 def check_names(sets: Sequence[LabelSet]) -> list[str]:
-    """Refuse a set that shares no name, or uses one for another kind of shape. Returns notes on unshared names."""
+    """Refuse a set that shares no name, or uses one for another kind of shape. Warns of unshared names."""
     kinds: dict[str, dict[str, LabelSet]] = defaultdict(dict)
     for labelled in sets:
         for name, kind in {(s.name, s.kind) for a in labelled.labels for s in a.shapes if not s.trunk}:
@@ -25,7 +25,7 @@ def check_names(sets: Sequence[LabelSet]) -> list[str]:
         if len(uses) > 1:
             said = " and ".join(f"'{kind}' in {labelled.title}" for kind, labelled in sorted(uses.items()))
             raise InputError(f"The kind of '{name}' is {said}. Only shapes of one kind can be compared.")
-    names, notes = {labelled: labelled.labels.names for labelled in sets}, []
+    names, warnings = {labelled: labelled.labels.names for labelled in sets}, []
     for labelled, own in names.items():
         others = list(dict.fromkeys(name for other in sets if other is not labelled for name in names[other]))
         alone = [name for name in own if name not in others]
@@ -35,8 +35,8 @@ def check_names(sets: Sequence[LabelSet]) -> list[str]:
                 f"{_some(others)}. Rename them to match."
             )
         if alone:
-            notes.append(f"Only {labelled.title} has {_some(alone)}, so that is not compared.")
-    return notes
+            warnings.append(f"Only {labelled.title} has {_some(alone)}, so that is not compared.")
+    return warnings
 
 
 def check_coordinates(pair: Pair, objects: Sequence[Marked]) -> None:
@@ -56,7 +56,7 @@ def check_coordinates(pair: Pair, objects: Sequence[Marked]) -> None:
         raise InputError(f"{titles} have x and y the other way round. Give both with x across and y down.")
     # A shift far from the origin passes for a rescaling, but leaves the spread of the points as it was.
     rescaled = np.abs(np.log(stretch)).max() > 0.05 and np.abs(scale - 1).max() > 0.05
-    if (rescaled and _typical(a * scale - b) < tolerance) or np.abs(np.log(stretch)).min() > np.log(3):
+    if rescaled and (_typical(a * scale - b) < tolerance or np.abs(np.log(stretch)).min() > np.log(3)):
         raise InputError(
             f"{titles} have different units: the coordinates of {pair.b.title} are {scale.mean():.2g} times those of "
             f"{pair.a.title}. One may be in millimetres, or from resized pictures. Give both in the same pixels."

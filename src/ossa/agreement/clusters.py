@@ -49,6 +49,8 @@ def cluster(
     since_start, lengths = objects["frame"] - frames.transform("min"), frames.max() - frames.min() + 1
     if strides is not None:
         numbers, plural = _stride_numbers(objects, strides), "strides"
+        if (objects.groupby(["recording", numbers])["frame"].nunique() == 1).all():
+            raise InputError("These strides would resample single frames, as none holds two that are compared.")
     elif block is not None:
         if block <= np.median(np.diff(np.unique(objects["frame"]), prepend=-1)):
             raise InputError(f"Blocks of {block} would resample single frames. Make them a stride long, or longer.")

@@ -1,6 +1,6 @@
 """Everything that is said of some label sets: the tables, the verdict and how they were made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from ossa.agreement.distances import pair_distances
 from ossa.agreement.facts import Facts, facts_of, place_table
 from ossa.agreement.label_sets import MODELS, LabelSet, Pair, all_pairs
 from ossa.agreement.matching import Matched, match_sets
-from ossa.agreement.wording import methods_paragraph, notes_on
+from ossa.agreement.wording import methods_paragraph, warnings_on
 from ossa.arrays import Ints
 from ossa.errors import InputError
 from ossa.formats.media import Media
@@ -47,7 +47,7 @@ class Comparison:
     """What `compare` and `study` return. Each table is also saved under its name, as CSV."""
 
     verdict: str  # a line for each model, or group of models
-    notes: tuple[str, ...]  # what a reader should know before trusting it
+    warnings: tuple[str, ...]  # what a reader should know before trusting it
     methods: str
     resampled: str
     sets: pd.DataFrame
@@ -68,25 +68,25 @@ class Comparison:
 
 
 def lined_up(sets: Sequence[LabelSet]) -> tuple[Matched, list[str]]:
-    """The sets matched object by object, once they have been checked against each other, with notes on their names."""
+    """The sets matched object by object, once checked against each other, with warnings about their names."""
     if not 2 <= len(sets) <= MOST_SETS:
         raise InputError(f"A comparison takes from 2 to {MOST_SETS} label sets, not {len(sets)}.")
-    notes = check_names(sets)
+    warnings = check_names(sets)
     matched = match_sets(sets)
     for pair in all_pairs(sets):
         check_coordinates(pair, matched.objects)
-    return matched, notes
+    return matched, warnings
 
 
 def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Comparison:
-    matched, notes = lined_up(sets)
+    matched, warnings = lined_up(sets)
     facts = facts_of([*matched.places, *matched.left_out], options.info, media)
     pairs, objects = all_pairs(sets), place_table(matched.places, facts)
     oriented = [pair.reference_last() for pair in pairs]
     gaps = pair_distances(pairs, matched.objects, np.array([facts.scales[p.file].step for p in matched.places]))
     if gaps.empty:
         raise InputError("The label sets share pictures and names, but never the same name in the same picture.")
-    signed = _signed(sets, oriented, matched, facts, options.spec)
+    signed = _signed(sets, oriented, matched, facts, options.spec, media)
 
     memory = partial(_memory, gaps, signed, pairs, objects)
     clusters = cluster(objects, memory, block=options.block, strides=options.strides)
@@ -95,12 +95,13 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
     signed = {own: table.join(places, on="object") for own, table in signed.items()}
     stacked = pd.concat(signed.values(), ignore_index=True) if signed else pd.DataFrame(columns=DIFFERENCES)
 
-    verdicts = _verdicts(gaps, signed, pairs, facts.unit, options.margins)
+    familiar = _of_training_subjects(matched, facts)
+    verdicts = _verdicts(gaps, signed, pairs, facts.unit, options.margins, familiar)
     headlines = verdicts["sentence"][verdicts["headline"] & (verdicts["quantity"] == verdict.DISTANCE)]
     by_pair, by_class = summaries.by_pair(gaps, pairs), summaries.by_class(gaps, pairs)
     return Comparison(
         verdict="\n".join(headlines) or "No set is marked as a model's, so there is no verdict.",
-        notes=tuple(filter(None, [*notes, *notes_on(sets, by_pair, matched, facts), clusters.caveat])),
+        warnings=tuple(filter(None, [*warnings, *warnings_on(sets, by_pair, facts, familiar), clusters.caveat])),
         methods=methods_paragraph(sets, matched, clusters.what, by_class, facts.unit, list(signed), verdicts),
         resampled=clusters.what,
         sets=pd.DataFrame(labelled.columns() for labelled in sets),
@@ -118,12 +119,12 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
 
 
 def _signed(
-    sets: Sequence[LabelSet], pairs: Sequence[Pair], matched: Matched, facts: Facts, asked: Spec | None
+    sets: Sequence[LabelSet], pairs: Sequence[Pair], matched: Matched, facts: Facts, asked: Spec | None, media: Media
 ) -> Signed:
     labels = Labels(annotation for labelled in sets for annotation in labelled.labels)
     if asked:
         measured.check_names(asked, labels)
-    readings = differences.take_readings(sets, matched, facts, asked or default_spec(labels.names))
+    readings = differences.take_readings(sets, matched, facts, asked or default_spec(labels.names), media)
     signed = {own: table for own in readings if not (table := differences.pair_differences(own, pairs)).empty}
     if asked and not signed:
         raise InputError("Nothing in the spec can be measured in two of the sets. `ossa measure` on one says why.")
@@ -140,16 +141,26 @@ def _memory(gaps: pd.DataFrame, signed: Signed, pairs: Sequence[Pair], objects: 
     return memory_in_frames(series if (parties == MODELS).all() else series[parties != MODELS])
 
 
+def _of_training_subjects(matched: Matched, facts: Facts) -> dict[int, str]:
+    """The objects in other stills of a subject that a model was trained on, by number, with their files' names."""
+    seen = {facts.subjects[place.file] for place in matched.left_out if place.frame is None}
+    return {n: facts.names[place.file] for n, place in enumerate(matched.places) if facts.subjects[place.file] in seen}
+
+
 def _verdicts(
     gaps: pd.DataFrame,
     signed: Signed,
     pairs: Sequence[Pair],
     unit: str,
     given: Mapping[str, verdict.Margin],
+    familiar: Collection[int],
 ) -> pd.DataFrame:
     margins = verdict.margins_for(given, [verdict.DISTANCE, *(own.measure for own in signed)])
-    rows = list(verdict.verdicts(gaps, pairs, verdict.DISTANCE, unit, margins[verdict.DISTANCE]))
+    quantities = [(verdict.DISTANCE, unit, gaps)]
     for own, table in signed.items():
-        sizes = table.assign(item=table["object"], size=table["difference"].abs())
-        rows += verdict.verdicts(sizes, pairs, own.measure, own.unit, margins[own.measure])
+        sizes = table.assign(item=table["object"], name=own.measure, size=table["difference"].abs())
+        quantities.append((own.measure, own.unit, sizes))
+    rows: list[dict] = []
+    for quantity, own_unit, sizes in quantities:
+        rows += verdict.verdicts(sizes[~sizes["object"].isin(familiar)], pairs, quantity, own_unit, margins[quantity])
     return pd.DataFrame(rows, columns=verdict.COLUMNS).astype({"headline": bool})

@@ -1,7 +1,6 @@
 """Signed differences of angles and widths: bias, limits of agreement, ICC and the smallest detectable change."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +10,11 @@ from ossa.agreement.facts import Facts
 from ossa.agreement.label_sets import LabelSet, Pair, classes_of
 from ossa.agreement.matching import Matched
 from ossa.arrays import Floats, Ints
-from ossa.measurement import measure_annotation
+from ossa.formats.media import Media
+from ossa.labels import Labels
 from ossa.measurement.kinematics import wrapped
+from ossa.measurement.measured import measure_labels
 from ossa.measurement.spec import Spec
-from ossa.progress import steps
 from ossa.stats.intervals import Estimate
 from ossa.stats.reliability import detectable_change, intraclass_correlation, limits_of_agreement
 
@@ -42,23 +42,31 @@ class Readings:
         return objects, values
 
 
-def take_readings(sets: Sequence[LabelSet], matched: Matched, facts: Facts, spec: Spec) -> list[Readings]:
-    """Measure every set's objects. A measure that is made in several views is a separate one in each."""
-    found: dict[tuple[str, str], Readings] = {}
-    objects = enumerate(zip(matched.places, matched.objects, strict=True))
-    for number, (place, marked) in steps(objects, "Measuring", len(matched.places)):
-        info, scale = facts.info[place.file], facts.scales[place.file]
-        side = info.side if info.side in ("left", "right") else place.side
-        for labelled, annotation in marked.items():
-            placed = replace(annotation, view=place.view, side=side)
-            for each in measure_annotation(placed, spec, scale, flipped=info.flipped):
+def take_readings(sets: Sequence[LabelSet], matched: Matched, facts: Facts, spec: Spec, media: Media) -> list[Readings]:
+    """Measure each set as `ossa measure` would. A measure made in several views or units is a separate one in each."""
+    found: dict[tuple[str, str, str], Readings] = {}
+    for labelled in sets:
+        # The place carries the side, which one set may state for all.
+        own = {
+            number: replace(place, shapes=marked[labelled].shapes)
+            for number, (place, marked) in enumerate(zip(matched.places, matched.objects, strict=True))
+            if labelled in marked
+        }
+        for number, measured in zip(own, measure_labels(Labels(own.values()), spec, facts.info, media), strict=True):
+            for each in measured.values:
                 if np.isfinite(each.value):
-                    if (key := (each.name, place.view)) not in found:
+                    if (key := (each.name, measured.annotation.view, each.unit)) not in found:
                         blank = {one: np.full(len(matched.places), np.nan) for one in sets}
                         found[key] = Readings(each.name, each.unit, blank)
                     found[key].values[labelled][number] = each.value
-    views = Counter(name for name, _ in found)
-    return [replace(own, measure=f"{name} ({view})") if views[name] > 1 else own for (name, view), own in found.items()]
+    return [replace(own, measure=_title(key, found)) for key, own in found.items()]
+
+
+def _title(key: tuple[str, ...], keys: Iterable[tuple[str, ...]]) -> str:
+    """A measure's name, with whichever of its view and unit tell it from its namesakes."""
+    namesakes = [other for other in keys if other[0] == key[0]]
+    telling = [part for part, *others in zip(key, *namesakes, strict=True) if set(others) != {part}]
+    return f"{key[0]} ({', '.join(telling)})" if telling else key[0]
 
 
 def pair_differences(readings: Readings, pairs: Sequence[Pair]) -> pd.DataFrame:
@@ -73,10 +81,10 @@ def pair_differences(readings: Readings, pairs: Sequence[Pair]) -> pd.DataFrame:
 
 
 def by_pair(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]:
-    for position, own in differences.groupby("pair").indices.items():
-        rows = differences.iloc[own]
+    for _, rows in differences.groupby("pair"):
+        pair = pairs[rows["pair"].iloc[0]]
         values, clusters = rows[["value_a", "value_b"]].to_numpy(), rows["cluster"].to_numpy()
-        yield pairs[position].columns() | _limits(rows) | _reliability(values, clusters)  # type: ignore[call-overload]
+        yield pair.columns() | _limits(rows) | _reliability(values, clusters)
 
 
 def by_class(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]:
@@ -86,7 +94,7 @@ def by_class(differences: pd.DataFrame, pairs: Sequence[Pair]) -> Iterator[dict]
         if not rows.empty:
             change = detectable_change(rows[["value_a", "value_b"]].to_numpy(), rows["cluster"].to_numpy())
             row = {"parties": parties, "relation": relation, "pairs": rows["pair"].nunique()} | _limits(rows)
-            if pairs[members[0]].peers and row["pairs"] > 1:
+            if pairs[members[0]].peers and rows["pair"].nunique() > 1:
                 row |= Estimate().columns("bias") | {"sd": np.sqrt((rows["difference"] ** 2).mean())}
                 row |= Estimate(-change.value, -change.high, -change.low).columns("lower") | change.columns("upper")
             yield row | change.columns("sdc")

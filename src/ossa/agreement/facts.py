@@ -29,7 +29,7 @@ class Facts:
     scales: dict[Path, Scale]
     subjects: dict[Path, str]
     unit: str
-    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def facts_of(annotations: Sequence[Annotation], table: InfoSource | None, media: Media) -> Facts:
@@ -38,9 +38,11 @@ def facts_of(annotations: Sequence[Annotation], table: InfoSource | None, media:
     names, listed = _short_names(recordings), read_info(table, recordings)
     info = {file: listed.get(file, FileInfo()) for file in recordings}
     scales = {file: own.scale(_header(file, media)) for file, own in info.items()}
-    notes = []
+    warnings = []
     if 0 < len(unscaled := [file for file in scales if scales[file].unit != "mm"]) < len(scales):
-        notes.append(f"Lengths are in pixels, because some pictures, such as {unscaled[0].name}, have no pixel size.")
+        warnings.append(
+            f"Distances are in pixels, because some pictures, such as {unscaled[0].name}, have no pixel size."
+        )
         scales = {file: Scale(tuple(np.divide(scale.step, min(scale.step)))) for file, scale in scales.items()}
 
     named = {recordings[file]: own.subject for file, own in info.items() if own.subject}
@@ -49,14 +51,14 @@ def facts_of(annotations: Sequence[Annotation], table: InfoSource | None, media:
         named = {recording: recording for recording in recordings.values()}
         named |= {file.as_posix(): _SIDE.sub("", names[file]) for file in stills}
         if stills:
-            notes.append(
+            warnings.append(
                 "No subjects were given, so each picture is taken as a different subject's, except where names differ "
                 "only by left and right. If anyone has more pictures, add a subject column to the info table."
             )
     elif unnamed := [file for file, recording in recordings.items() if recording not in named]:
         raise InputError(f"The info table gives subjects, but none for {unnamed[0]}. Give one for every picture.")
     subjects = {file: named[recording] for file, recording in recordings.items()}
-    return Facts(names, recordings, info, scales, subjects, "px" if unscaled else "mm", tuple(notes))
+    return Facts(names, recordings, info, scales, subjects, "px" if unscaled else "mm", tuple(warnings))
 
 
 def place_table(annotations: Sequence[Annotation], facts: Facts) -> pd.DataFrame:
@@ -70,7 +72,10 @@ def place_table(annotations: Sequence[Annotation], facts: Facts) -> pd.DataFrame
 
 
 def _header(file: Path, media: Media) -> Header | None:
-    return media.header(file) if file.is_absolute() and file.exists() else None
+    try:
+        return media.header(file)
+    except (InputError, OSError):  # labels can be compared without their pictures
+        return None
 
 
 def _short_names(files: Collection[Path]) -> dict[Path, str]:

@@ -17,6 +17,7 @@ DISTANCE = "distance"
 WITHIN, OUTSIDE, UNDECIDED = "within the margin", "outside the margin", "too little data to say"
 FEWEST_CLUSTERS = 5
 FEWEST_PICTURES = 20  # to pass. With fewer, a model's occasional large errors too often go unseen
+MOST_MISSING = 0.05  # to pass. What a model gives up on is likely to be the hardest
 YARDSTICKS = {  # the first that the data has is used
     EXPERTS: "between experts",
     SAME_RATER: "between one rater's repeats",
@@ -71,9 +72,9 @@ def _margin(text: str) -> Margin:
 def verdicts(gaps: pd.DataFrame, pairs: Sequence[Pair], quantity: str, unit: str, margin: Margin) -> Iterator[dict]:
     """A row for each model, and one for the models of all experts, and of all novices, where there are several.
 
-    `gaps` has a row for each pair and item: its `pair`, `item`, `object`, `cluster` and unsigned `size`. Model and
-    people are measured on the same items, and a model is never measured against the person who trained it, unless
-    that person's other repeats are all there is.
+    `gaps` has a row for each pair and item: its `pair`, `item`, `object`, `name`, `cluster` and unsigned `size`.
+    Model and people are measured on the same items, and a model is never measured against the person who trained it,
+    unless that person's other repeats are all there is.
     """
     present = set(gaps["pair"].unique())
     between = {
@@ -95,8 +96,9 @@ def verdicts(gaps: pd.DataFrame, pairs: Sequence[Pair], quantity: str, unit: str
             if (p.a in models and may_judge(p.b, p.a)) or (p.b in models and may_judge(p.a, p.b))
         ]
         both = people.join(_per_item(gaps, against)["size"].rename("model"), how="inner")
+        missing = int(people["name"].isin(both["name"]).sum()) - len(both)  # a model need not know every name
         row = {"model": title, "quantity": quantity, "unit": unit, "margin": margin.text(unit), "headline": headline}
-        row |= _judged(both, margin) | {"missing": len(people) - len(both), "yardstick": YARDSTICKS[relation]}
+        row |= _judged(both, missing, margin) | {"missing": missing, "yardstick": YARDSTICKS[relation]}
         yield row | {"sentence": _sentence(row)}
 
 
@@ -113,10 +115,10 @@ def _candidates(pairs: Sequence[Pair]) -> Iterator[tuple[str, list[LabelSet], bo
 
 def _per_item(gaps: pd.DataFrame, pairs: Sequence[int]) -> pd.DataFrame:
     chosen = gaps[gaps["pair"].isin(pairs)]
-    return chosen.groupby("item").agg({"size": "mean", "object": "first", "cluster": "first"})
+    return chosen.groupby("item").agg({"size": "mean", "object": "first", "name": "first", "cluster": "first"})
 
 
-def _judged(both: pd.DataFrame, margin: Margin) -> dict[str, Any]:
+def _judged(both: pd.DataFrame, missing: int, margin: Margin) -> dict[str, Any]:
     model, people, clusters = (both[column].to_numpy() for column in ("model", "size", "cluster"))
     ratio = ratio_of_means(model, margin.limit(people), clusters) if margin.limit(people).any() else Estimate()
     count = both["cluster"].nunique()
@@ -133,6 +135,8 @@ def _judged(both: pd.DataFrame, margin: Margin) -> dict[str, Any]:
         reason = "The interval reaches both sides of the limit."
     elif both["object"].nunique() < FEWEST_PICTURES:
         reason = f"To pass needs {FEWEST_PICTURES} pictures, and there are {both['object'].nunique()}."
+    elif missing > MOST_MISSING * (missing + len(both)):
+        reason = f"To pass, a model must answer for {1 - MOST_MISSING:.0%} of the items."
     else:
         verdict = WITHIN
     means = {"model_mean": both["model"].mean(), "people_mean": both["size"].mean()}

@@ -1,6 +1,6 @@
 """The methods paragraph of a comparison, and its warnings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -16,8 +16,10 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def notes_on(sets: Sequence[LabelSet], pairs: pd.DataFrame, matched: Matched, facts: Facts) -> Iterator[str]:
-    yield from facts.notes
+def warnings_on(
+    sets: Sequence[LabelSet], pairs: pd.DataFrame, facts: Facts, familiar: Mapping[int, str]
+) -> Iterator[str]:
+    yield from facts.warnings
     apart = pairs[pairs["n"] == 0]
     if not apart.empty:
         listed = "; ".join(apart["a"][:5] + " and " + apart["b"][:5])
@@ -28,10 +30,11 @@ def notes_on(sets: Sequence[LabelSet], pairs: pd.DataFrame, matched: Matched, fa
     for person in (labelled for labelled in sets if not labelled.is_model):
         if count := sum(shape.origin in ("model", "accepted") for a in person.labels for shape in a.shapes):
             yield f"{person.title} counts as a person's, but a model placed {count:,} of its shapes."
-    seen = {facts.subjects[place.file] for place in matched.left_out if place.frame is None}
-    fitted = (p for p, marked in zip(matched.places, matched.objects, strict=True) if any(s.is_model for s in marked))
-    if known := [facts.names[place.file] for place in fitted if facts.subjects[place.file] in seen]:
-        yield f"Some pictures, such as {known[0]}, are of subjects that a model was trained on, which flatters it."
+    if familiar:
+        yield (
+            f"Some pictures, such as {min(familiar.values())}, are of subjects that a model was trained on. They "
+            "would flatter it, so the verdict leaves them out. The tables do not."
+        )
     if unknown := [labelled.title for labelled in sets if labelled.is_model and labelled.training is None]:
         yield (
             f"Nothing says what {', '.join(unknown)} learned from, so no picture is left out on that account. If it "

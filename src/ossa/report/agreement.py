@@ -26,8 +26,8 @@ def write_agreement_report(comparison: Comparison, path: Path, title: str) -> No
     page.heading("Verdict")
     for sentence in comparison.verdict.splitlines():
         page.text(sentence)
-    for note in comparison.notes:
-        page.warning(note)
+    for warning in comparison.warnings:
+        page.warning(warning)
     _verdicts(page, comparison.verdicts)
     page.heading("Distances")
     _distances(page, comparison, unit)

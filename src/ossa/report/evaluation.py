@@ -24,7 +24,7 @@ class Evaluated(Protocol):
     """The parts of `validation.evaluation.Evaluation` that the page shows."""
 
     result: str
-    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
     methods: str
     best: dict[str, str]
     failures: tuple[str, ...]
@@ -43,8 +43,8 @@ def write_evaluation_report(found: Evaluated, path: Path, examples: Labels, medi
     page.facts({f"Mean error, {unit}": whole["mean"], f"Median, {unit}": whole["median"], "Failed": whole["failed"]})
     page.heading("Result")
     page.text(found.result)
-    for note in (*found.failures[:10], *found.notes):
-        page.warning(note)
+    for warning in (*found.failures[:10], *found.warnings):
+        page.warning(warning)
     page.table(with_intervals(found.summary.drop(columns="unit")), f"Held-out errors in {unit} (summary.csv).")
     wholes = found.errors.groupby("example").agg({"error": "mean", "failure": "first", "flag": "first"})
     with page.figure("errors", "Each held-out example's error (errors.csv).", size=(9, 2.8)) as figure:

@@ -27,7 +27,7 @@ class Evaluation:
     """What `evaluate` returns. Each table is also saved under its name, as CSV."""
 
     result: str  # in a sentence
-    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
     methods: str
     best: dict[str, str]  # the grid's values with the least error
     failures: tuple[str, ...]  # models that could not be trained; their examples count as failed
@@ -93,7 +93,7 @@ def evaluated(crossed: Crossed, facts: Facts) -> Evaluation:
     result = _result(summary.iloc[0], design, best)
     return Evaluation(
         result=result,
-        notes=(*facts.notes, *_notes(design, facts)),
+        warnings=(*facts.warnings, *_warnings(design, facts)),
         methods=f"{_methods(design, facts, clusters, best)} {result}",
         best=best.choices,
         failures=crossed.failures,
@@ -110,13 +110,13 @@ def evaluated(crossed: Crossed, facts: Facts) -> Evaluation:
     )
 
 
-def _notes(design: Design, facts: Facts) -> list[str]:
-    notes = []
+def _warnings(design: Design, facts: Facts) -> list[str]:
+    warnings = []
     if _one_film(design.labels, facts):
-        notes.append("The frames are all of one subject, so this says nothing of how the model does on another.")
+        warnings.append("The frames are all of one subject, so this says nothing of how the model does on another.")
     if len(design.candidates) > 1 and not design.inner:
-        notes.append("The best settings were chosen on the folds that score them, so their error is optimistic.")
-    return notes
+        warnings.append("The best settings were chosen on the folds that score them, so their error is optimistic.")
+    return warnings
 
 
 def _result(whole: pd.Series, design: Design, best: Candidate) -> str:

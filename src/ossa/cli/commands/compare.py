@@ -34,5 +34,5 @@ def compare(
         found = ossa.compare(
             points, output, raters=raters, info=info, spec=spec, margin=margins, block=block, strides=strides
         )
-    for line in (*found.notes, found.verdict, f"The report is {output / 'report.html'}."):
+    for line in (*found.warnings, found.verdict, f"The report is {output / 'report.html'}."):
         say(line)

@@ -17,5 +17,5 @@ def study(
     """Train a model for each rater and repeat, then compare them all."""
     with progress_bars():
         found = ossa.study(design, output, jobs=jobs, scheduler=scheduler)
-    for line in (*found.notes, found.verdict, f"The report is {output / 'report.html'}."):
+    for line in (*found.warnings, found.verdict, f"The report is {output / 'report.html'}."):
         say(line)
