@@ -19,7 +19,7 @@ def spot_on_screen(tab, ratio):
     """The centre of the one bright spot, in CSS pixels."""
     box = tab[".view canvas"].bounding_box()
     # Multiples of 4 fall on whole device pixels at every ratio tried.
-    clip = {"x": box["x"] // 4 * 4 + 8, "y": box["y"] // 4 * 4 + 8, "width": 560, "height": 424}
+    clip = {name: box[name] // 4 * 4 + inset for name, inset in {"x": 8, "y": 8, "width": -16, "height": -16}.items()}
     weights = np.maximum(screenshot(tab, clip) - 20, 0)
     rows, columns = np.indices(weights.shape) + 0.5
     return np.array([np.average(axis, weights=weights) for axis in (columns, rows)]) / ratio + (clip["x"], clip["y"])
