@@ -6,10 +6,31 @@ import pandas as pd
 
 from ossa.agreement.differences import ICC_FORM, Readings
 from ossa.agreement.facts import Facts
-from ossa.agreement.label_sets import MODELS, OWN_TRAINER, LabelSet
+from ossa.agreement.label_sets import (
+    EXPERTS,
+    MIXED,
+    MODEL_AND_PERSON,
+    MODELS,
+    NOVICES,
+    OWN_TRAINER,
+    PEOPLE,
+    SAME_RATER,
+    LabelSet,
+)
 from ossa.agreement.matching import Matched, instant_of
 from ossa.agreement.verdict import DISTANCE
 from ossa.version import __version__
+
+BETWEEN = {
+    PEOPLE: {SAME_RATER: "one rater's repeats", EXPERTS: "experts", MIXED: "expert and novice", NOVICES: "novices"},
+    MODEL_AND_PERSON: {
+        SAME_RATER: "a model and its trainer's other repeats",
+        EXPERTS: "a model and an expert",
+        MIXED: "an expert's model and a novice, or the reverse",
+        NOVICES: "a novice's model and another novice",
+        OWN_TRAINER: "a model and the set that it was trained on",
+    },
+}
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -83,7 +104,7 @@ def methods_paragraph(
         "they treat these raters as fixed."
     )
     results = [
-        f"{row['mean']:.2f} {unit}{interval(row, 'mean')} between {row['parties']}, {row['relation']}"
+        f"{row['mean']:.2f} {unit}{interval(row, 'mean')} between {BETWEEN[row['parties']][row['relation']]}"
         for _, row in classes[(classes["n"] > 0) & (classes["parties"] != MODELS)].iterrows()
     ]
     sentences += [f"The mean distance was {'; '.join(results)}."] * bool(results)
