@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ossa
 from ossa.aam.background import learn_background
-from ossa.aam.texture import mesh_warp
+from ossa.aam.texture import triangulated
 from ossa.geometry.curves import curve_distance
 from ossa.geometry.pose import Pose
 from ossa.imaging.sampling import warped
@@ -37,7 +37,7 @@ def test_texture_does_not_depend_on_pose_or_contrast():
     rng = np.random.default_rng(0)
     image = cv2.GaussianBlur(rng.normal(size=(200, 200)).astype(np.float32), (0, 0), 6)
     mean, pose = rng.normal(0, 15, (7, 2)), Pose(1.3 * np.exp(0.5j), 20 - 60j)
-    mesh, place = mesh_warp(mean, np.arange(7), 2, 8), Pose(1, 100 + 100j)
+    mesh, place = triangulated(mean, np.arange(7), 2, 8), Pose(1, 100 + 100j)
     moved = 7 * warped(image, pose.inverse, (260, 260)) + 50
     first = mesh.scene(image, place(mean)).texture(place, mean)
     assert first @ mesh.scene(moved, pose(place(mean))).texture(pose @ place, mean) > 0.995

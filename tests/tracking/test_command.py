@@ -110,6 +110,7 @@ def test_many_recordings_resume_and_do_not_depend_on_the_workers(run, here, monk
     status, said = run(*command, "workers.csv", "--jobs", 2)
     assert (status, "Failed: c" in said, "ends after 2 frames" in said) == (1, True, True)
     assert [a.recording for a in ossa.read_labels("workers.csv")] == [*"a" * 8, *"b" * 8, *"d" * 4]
+    assert "gone.avi" in (here / "workers.problems.csv").read_text(encoding="utf-8")
 
     begun, work = [], track_run._tracked
 
@@ -130,3 +131,20 @@ def test_suggest_prints_frames_that_are_not_labelled(run, here):
     status, said = run("suggest", "side.avi", "top.avi", "--labels", "labels.csv", "--count", 20)
     assert status == 0
     assert sorted(int(line.split()[1][:-1]) for line in said.splitlines()) == [1, 2, 4, 5, 6, 8, 9, 10]
+
+
+def test_videos_of_one_name_are_told_apart_by_their_folders(run, here):
+    labels, rows = [a for a in ossa.read_labels("labels.csv") if a.view == "top"], []
+    for trial in ("one", "two"):
+        (here / trial).mkdir()
+        shutil.copy("top.avi", trial)
+        rows += [replace(a, file=here / trial / "top.avi") for a in labels]
+    ossa.write_labels(rows, "both.csv")
+    assert run("track", "both.csv", "--frames", "0-1", "--set", "features=grey", "-o", "out.csv")[0] == 0
+    assert {a.recording for a in ossa.read_labels("out.csv")} == {"one/top.avi", "two/top.avi"}
+
+
+def test_labels_of_a_missing_video_are_not_moved_in_silence(here):
+    labels = [replace(a, file=here / "gone" / a.file.name) for a in ossa.read_labels("labels.csv")]
+    with pytest.warns(ossa.InputWarning, match="which is missing. They are taken to be of"):
+        ossa.track("model.ossa", ["side.avi", "top.avi"], labels=labels, frames=range(1))

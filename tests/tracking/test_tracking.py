@@ -129,3 +129,12 @@ def test_lips_shut_to_one_line_and_part_again(method):
     assert np.abs(found - true).mean() < 1.2
     assert (found[true == 0] == 0).mean() > 0.6
     assert (found[true > 4] > 2).all()
+
+
+def test_a_landmark_that_cannot_be_learned_is_named(gait):
+    rng = np.random.default_rng(0)
+    own = [a for a in gait.labels if a.view == "top"]
+    anywhere = [replace(a.shapes[0], name="tail", points=rng.uniform(30, 130, (1, 2))) for a in own]
+    labels = [replace(a, shapes=[*a.shapes, shape]) for a, shape in zip(own, anywhere, strict=True)]
+    named = ossa.train(labels, arrays=gait.arrays, **GREY).warnings[0].partition(" by eye: ")[0]
+    assert ("tail" in named, "hip" in named) == (True, False)

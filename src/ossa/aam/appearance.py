@@ -9,7 +9,7 @@ import numpy as np
 from ossa.aam.texture import Mesh, Scene
 from ossa.arrays import Floats
 from ossa.geometry.pose import Pose, fit_pose, radius
-from ossa.patches.epipolar import view_rows
+from ossa.patches.views import end_to_end
 from ossa.shape import learn_subspace
 
 STEP_LENGTHS = (1.0, 1.5, 0.5, 0.25)
@@ -27,7 +27,7 @@ class State:
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    warps: tuple[Mesh, ...]  # one per view
+    meshes: tuple[Mesh, ...]  # one per view
     shape: Floats  # (n_points, 2) the mean of all views, each in its own reference frame
     shape_modes: Floats  # (n_modes, n_points, 2) per standard deviation
     texture: Floats  # (n_samples,)
@@ -37,11 +37,11 @@ class Appearance:
 
     @cached_property
     def rows(self) -> list[slice]:
-        return view_rows([len(warp.mean) for warp in self.warps])
+        return end_to_end([len(mesh.mean) for mesh in self.meshes])
 
     @cached_property
     def _unit_turns(self) -> list[float]:
-        return [warp.step / max(radius(warp.mean), warp.step) for warp in self.warps]
+        return [mesh.step / max(radius(mesh.mean), mesh.step) for mesh in self.meshes]
 
     def shapes(self, state: State) -> list[Floats]:
         shape = self.shape + np.tensordot(state.parameters, self.shape_modes, 1)
@@ -53,7 +53,7 @@ class Appearance:
     def nearest(self, points: Sequence[Floats]) -> State:
         """The plausible state whose points lie nearest to these."""
         state, modes = State(np.zeros(len(self.shape_modes)), ()), self.shape_modes.reshape(-1, self.shape.size)
-        normal = modes @ modes.T + (self.warps[0].step / 4) ** 2 * np.eye(len(modes))
+        normal = modes @ modes.T + (self.meshes[0].step / 4) ** 2 * np.eye(len(modes))
         for _ in range(3):
             poses = tuple(Pose(p.factor or 1, p.shift) for p in map(fit_pose, self.shapes(state), points))
             aligned = np.concatenate([pose.inverse(own) for pose, own in zip(poses, points, strict=True)])
@@ -64,9 +64,9 @@ class Appearance:
         """Each pose changes by a shift, a scale and a turn, in units that move the object by about one sample."""
         count = len(state.parameters)
         poses = (
-            pose @ Pose(np.exp(unit * complex(*own[2:])), warp.step * complex(*own[:2]))
-            for pose, warp, unit, own in zip(
-                state.poses, self.warps, self._unit_turns, change[count:].reshape(-1, 4), strict=True
+            pose @ Pose(np.exp(unit * complex(*own[2:])), mesh.step * complex(*own[:2]))
+            for pose, mesh, unit, own in zip(
+                state.poses, self.meshes, self._unit_turns, change[count:].reshape(-1, 4), strict=True
             )
         )
         return State(self._limited(state.parameters + change[:count]), tuple(poses))
@@ -96,11 +96,11 @@ class Appearance:
 
 
 def learn_appearance(
-    warps: tuple[Mesh, ...], shapes: Floats, textures: Floats, keep: float
+    meshes: tuple[Mesh, ...], shapes: Floats, textures: Floats, keep: float
 ) -> tuple[Appearance, Floats]:
     """The model without its update, and each example's parameters, from aligned shapes and their textures."""
     # Each view gets the same variance of shape, so that the one in which the object is larger does not dominate.
-    rows = view_rows([len(warp.mean) for warp in warps])
+    rows = end_to_end([len(mesh.mean) for mesh in meshes])
     scales = np.concatenate([np.full(2 * len(shapes[0, r]), np.sqrt(shapes[:, r].var(0).sum() + 1)) for r in rows])
     vectors = shapes.reshape(len(shapes), -1) / scales
     shape, texture = learn_subspace(vectors, keep=keep), learn_subspace(textures, keep=keep)
@@ -110,7 +110,7 @@ def learn_appearance(
     deviations = np.sqrt(combined.variances)
     of_shape, of_texture = np.split(deviations[:, None] * combined.modes[:, :-1], [len(shape.modes)], axis=1)
     model = Appearance(
-        warps,
+        meshes,
         shapes.mean(0),
         (of_shape @ shape.modes * scales / weight).reshape(len(deviations), *shapes.shape[1:]),
         texture.mean.astype(np.float32),

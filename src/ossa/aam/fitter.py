@@ -11,7 +11,7 @@ from ossa.arrays import Floats, Image
 from ossa.model import Fit, View
 from ossa.patches import Patches
 from ossa.patches.epipolar import Rig
-from ossa.patches.fitter import untangled
+from ossa.patches.views import untangled
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class ViewGroup:
         """The points of these views, and the share of their texture that the model leaves unexplained."""
         points = [points[view] for view in self.views]
         for level in self.levels[first:]:
-            scenes = [w.scene(images[view], own) for w, view, own in zip(level.warps, self.views, points, strict=True)]
+            scenes = [m.scene(images[view], own) for m, view, own in zip(level.meshes, self.views, points, strict=True)]
             state, residual = level.search(scenes, level.nearest(points))
             points = level.points(state)
         return points, float(residual @ residual) / len(points)

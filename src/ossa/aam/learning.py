@@ -10,13 +10,12 @@ from ossa.aam.appearance import Appearance, State, learn_appearance
 from ossa.aam.background import Background, learn_background
 from ossa.aam.fitter import Aam, ViewGroup
 from ossa.aam.settings import AamSettings
-from ossa.aam.texture import Mesh, Scene, mesh_warp
+from ossa.aam.texture import Mesh, Scene, triangulated
 from ossa.arrays import Floats, Image
 from ossa.geometry.pose import fit_pose
 from ossa.model import Example, View
 from ossa.patches import PatchTeacher
-from ossa.patches.epipolar import view_rows
-from ossa.patches.learning import filled, object_radii, sites_of
+from ossa.patches.views import filled, labels_of, object_radii, rows_of, sites_of
 
 FINEST_SAMPLES_PER_RADIUS = 24
 DISPLACEMENTS = 300
@@ -31,15 +30,15 @@ def learn_aam(views: tuple[View, ...], examples: Sequence[Example], settings: Aa
 def aam_teacher(
     views: tuple[View, ...], examples: Sequence[Example], settings: AamSettings
 ) -> Callable[[Sequence[Example]], Aam]:
-    """A function that learns from any of `examples`. They share their warps, backgrounds and refinement's scales."""
-    whole = filled(views, np.array([np.concatenate(example.points) for example in examples]))
-    points = [whole[:, rows] for rows in view_rows([view.shape.layout.size for view in views])]
-    warps = [
-        _warps(view, size, [example.images[v] for example in examples], points[v], settings, examples[0].filmed)
+    """A function that learns from any of `examples`. They share their meshes, backgrounds and refinement's scales."""
+    whole = filled(views, labels_of(examples))
+    points = [whole[:, rows] for rows in rows_of(views)]
+    meshes = [
+        _meshes(view, size, [example.images[v] for example in examples], points[v], settings, examples[0].filmed)
         for v, (view, size) in enumerate(zip(views, object_radii(views, examples), strict=True))
     ]
     scenes = [
-        [[warp.scene(example.images[v], points[v][k]) for warp in own] for v, own in enumerate(warps)]
+        [[mesh.scene(example.images[v], points[v][k]) for mesh in own] for v, own in enumerate(meshes)]
         for k, example in enumerate(examples)
     ]
     refinements = PatchTeacher(views, examples, settings) if settings.refinement else None
@@ -63,37 +62,37 @@ def aam_teacher(
     return learn
 
 
-def _warps(
+def _meshes(
     view: View, size: float, images: Sequence[Image], points: Floats, settings: AamSettings, filmed: bool
 ) -> list[Mesh]:
-    """One view's warp at each level, coarse to fine."""
+    """One view's mesh at each level, coarse to fine."""
     mean, sites = view.shape.mean, sites_of(view, size)
     steps = max(size / FINEST_SAMPLES_PER_RADIUS, 1.0) * 2.0 ** np.arange(settings.levels)[::-1]
-    warps = [mesh_warp(mean, sites, step, max(MESH_MARGIN * size, 2 * step)) for step in steps.tolist()]
+    meshes = [triangulated(mean, sites, step, max(MESH_MARGIN * size, 2 * step)) for step in steps.tolist()]
     if settings.background == "off" or not filmed:
-        return warps
+        return meshes
     background = learn_background(images, points.mean(1), size)
 
     def variance(behind: Background | None) -> float:
-        warp, poses = replace(warps[-1], background=behind), [fit_pose(mean, own) for own in points]
+        mesh, poses = replace(meshes[-1], background=behind), [fit_pose(mean, own) for own in points]
         textures = [
-            warp.scene(i, p).texture(pose, pose.inverse(p)) for i, p, pose in zip(images, points, poses, strict=True)
+            mesh.scene(i, p).texture(pose, pose.inverse(p)) for i, p, pose in zip(images, points, poses, strict=True)
         ]
         return float(np.var(textures, axis=0).sum())
 
     if settings.background == "on" or variance(background) < WORTH_REMOVING * variance(None):
-        return [replace(warp, background=background) for warp in warps]
-    return warps
+        return [replace(mesh, background=background) for mesh in meshes]
+    return meshes
 
 
 def _level(scenes: Sequence[Sequence[Scene]], points: Sequence[Sequence[Floats]], settings: AamSettings) -> Appearance:
     """Both arguments are by example, then by view."""
-    warps = tuple(scene.warp for scene in scenes[0])
-    poses = [tuple(map(fit_pose, (warp.mean for warp in warps), own)) for own in points]
+    meshes = tuple(scene.mesh for scene in scenes[0])
+    poses = [tuple(map(fit_pose, (mesh.mean for mesh in meshes), own)) for own in points]
     aligned = [[pose.inverse(p) for pose, p in zip(*pair, strict=True)] for pair in zip(poses, points, strict=True)]
     textures = [np.concatenate(list(map(Scene.texture, *own))) for own in zip(scenes, poses, aligned, strict=True)]
     shapes = np.array([np.concatenate(own) for own in aligned])
-    model, parameters = learn_appearance(warps, shapes, np.array(textures, float), settings.variance)
+    model, parameters = learn_appearance(meshes, shapes, np.array(textures, float), settings.appearance_variance)
     return replace(model, update=_update(model, scenes, list(map(State, parameters, poses))))
 
 
@@ -101,7 +100,7 @@ def _update(model: Appearance, scenes: Sequence[Sequence[Scene]], solutions: Seq
     """Ridge regression, in the dual, from residuals to the random displacements of the examples that caused them."""
     rng, furthest = np.random.default_rng(0), np.linalg.norm(model.shape_modes, axis=2).max(1)
     # Up to half a standard deviation, and no point much beyond a sample.
-    sizes = np.r_[np.minimum(0.5, 1.5 * model.warps[0].step / (furthest + 1e-9)), np.full(4 * len(model.warps), 0.8)]
+    sizes = np.r_[np.minimum(0.5, 1.5 * model.meshes[0].step / (furthest + 1e-9)), np.full(4 * len(model.meshes), 0.8)]
     changes = rng.normal(size=(DISPLACEMENTS, len(sizes))) * sizes * rng.uniform(0.2, 1, (DISPLACEMENTS, 1))
     examples = cycle(zip(scenes, solutions, strict=True))
     residuals = np.array(

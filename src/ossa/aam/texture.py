@@ -45,19 +45,19 @@ class Mesh:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    warp: Mesh
+    mesh: Mesh
     from_picture: Pose
     pixels: Image
 
     def texture(self, pose: Pose, shape: Floats) -> Floats:
         """The samples under pose(shape), with zero mean and unit length."""
         local = self.from_picture @ pose
-        values = sample(self.pixels, self.warp.places(local(shape), local.factor))
+        values = sample(self.pixels, self.mesh.places(local(shape), local.factor))
         values -= values.mean()
         return values / (np.linalg.norm(values) + 1e-12)
 
 
-def mesh_warp(mean: Floats, sites: Ints, step: float, margin: float) -> Mesh:
+def triangulated(mean: Floats, sites: Ints, step: float, margin: float) -> Mesh:
     """A piecewise affine warp over the `sites`, and over a ring of helper points `margin` beyond the outermost."""
     angles = np.linspace(0, 2 * np.pi, RING, endpoint=False)
     outwards = np.c_[np.cos(angles), np.sin(angles)]

@@ -1,12 +1,14 @@
 """Which videos belong together, which view each is, and which labels are theirs."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 from ossa.files import PathLike
 from ossa.formats.media import Media
 from ossa.formats.paths import match_files, parse_views, resolve_files
@@ -38,8 +40,18 @@ def video_files(videos: Videos, media: Media) -> dict[str, Path]:
 
 def labelled_entries(labels: Labels, media: Media) -> list[Entry]:
     recordings = [recording for recording, _ in labelled_recordings(labels, media)]
-    several = len(recordings) > 1
-    return [Entry(r.name or (next(iter(r.files.values())).stem if several else ""), r.files) for r in recordings]
+    if len(recordings) == 1:
+        return [Entry(recordings[0].name, recordings[0].files)]
+    firsts = [next(iter(recording.files.values())) for recording in recordings]
+    return [Entry(r.name or _title(first, firsts), r.files) for r, first in zip(recordings, firsts, strict=True)]
+
+
+def _title(file: Path, files: Sequence[Path]) -> str:
+    """The file's stem, or as much more of its path as tells it from the other `files`."""
+    if sum(other.stem == file.stem for other in files) == 1:
+        return file.stem
+    depth = next(n for n in count(1) if all(other == file or other.parts[-n:] != file.parts[-n:] for other in files))
+    return "/".join(file.parts[-depth:])
 
 
 def listed_entries(path: Path) -> list[Entry]:
@@ -66,6 +78,9 @@ def listed_entries(path: Path) -> list[Entry]:
 def relocated(labels: Labels, entries: Sequence[Entry]) -> Labels:
     """Give labels the present path of their video, which differs from theirs once a folder has moved."""
     found = match_files((label.file for label in labels), (file for e in entries for file in e.files.values()))
+    for old, new in found.items():
+        if not (old == new or old.exists()):
+            warnings.warn(f"The labels are of {old}, which is missing. They are taken to be of {new}.", InputWarning, 2)
     return Labels(replace(label, file=found.get(label.file, label.file)) for label in labels)
 
 

@@ -11,8 +11,10 @@ from ossa.arrays import Floats, Image
 from ossa.errors import InputError
 from ossa.formats import LabelSource, read_labels
 from ossa.formats.media import Media
+from ossa.formats.named_file import NamedFile
 from ossa.geometry.curves import resampled
 from ossa.labels import Annotation, Labels
+from ossa.patches.views import spaced
 from ossa.progress import steps
 from ossa.tracking.choosing import most_telling, postures
 from ossa.tracking.recording import open_recording
@@ -54,7 +56,7 @@ def suggest(
 
 
 def _is_result(item: object) -> bool:
-    named = isinstance(item, str | os.PathLike) and Path(item).suffix.lower() == ".csv"
+    named = isinstance(item, str | os.PathLike) and NamedFile.parse(item).path.suffix.lower() == ".csv"
     return named or isinstance(item, Annotation)
 
 
@@ -62,7 +64,7 @@ def _from_videos(files: dict[str, Path], media: Media, labels: Labels, count: in
     recording = open_recording(files, media)
     own = [label for label in relocated(labels, [Entry("", files)]) if label.file in files.values()]
     known = sorted({label.frame or 0 for label in own})
-    frames = sorted({*_spaced(len(recording)), *known})
+    frames = sorted({*spaced(len(recording), MOST_CANDIDATES), *known})
     views = [postures(steps(v.at(frames), "Reading frames", len(frames))) for v in recording.videos.values()]
     chosen = most_telling(np.hstack(views), np.ones(len(frames)), [frames.index(frame) for frame in known], count)
     return [Suggestion("", frames[index], "unlike the frames chosen before it") for index in chosen]
@@ -85,8 +87,8 @@ def _from_result(result: Labels, labels: Labels, count: int) -> list[Suggestion]
     flagged = [middle for start, stop in stretches if (middle := (start + stop - 1) // 2) not in known]
 
     sound = [k for k in range(len(instants)) if not flags[k].startswith("lost")] or [0]
-    taken = [*(known[k] for k in _spaced(len(known))), *flagged]
-    offered = [k for k in (sound[k] for k in _spaced(len(sound))) if k not in {*known, *flagged}]
+    taken = [*(known[k] for k in spaced(len(known), MOST_CANDIDATES)), *flagged]
+    offered = [k for k in (sound[k] for k in spaced(len(sound), MOST_CANDIDATES)) if k not in {*known, *flagged}]
     shapes, doubts = _described([by_instant[instants[k]] for k in [*taken, *offered]])
     chosen = most_telling(shapes, doubts**2, range(len(taken)), count - len(flagged))
     reasons = {k: flags[k] for k in flagged}
@@ -112,7 +114,3 @@ def _described(instants: list[list[Annotation]]) -> tuple[Floats, Floats]:
     shapes = np.hstack(list(places.values()))
     usual = np.nanmedian(doubts) if np.isfinite(doubts).any() else 1
     return np.nan_to_num(shapes - np.nanmean(shapes, 0)), np.nan_to_num(doubts / usual, nan=1)
-
-
-def _spaced(length: int) -> list[int]:
-    return np.linspace(0, length - 1, min(length, MOST_CANDIDATES)).round().astype(int).tolist()

@@ -11,7 +11,7 @@ from ossa.api.track_run import Outputs, Run
 from ossa.arrays import Image
 from ossa.batch import Failure
 from ossa.errors import InputError, InputWarning
-from ossa.files import PathLike, check_writable
+from ossa.files import PathLike
 from ossa.formats import LabelSource, read_labels
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
@@ -95,7 +95,7 @@ def planned(
     method = VIDEO_METHOD if training.method in (None, "default") else training.method
     recipe = recipe_for(method, training.preset, training.settings)
     if training.save_to is not None:
-        check_writable(training.save_to)
+        models.check_model_output(training.save_to)
     if videos and recordings is not None:
         raise InputError("Give either videos or --recordings, not both.")
     entries = [Entry("", video_files(videos, media))] if videos else []

@@ -4,7 +4,7 @@ import os
 import pickle
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -15,6 +15,7 @@ import numpy as np
 
 from ossa.api.recordings import Entry
 from ossa.batch import Failure, Journal, Task, file_stamp, fingerprint, resumable, run_tasks
+from ossa.batch.problems import write_problems
 from ossa.errors import InputError
 from ossa.files import PathLike, check_writable
 from ossa.formats import write_labels
@@ -36,7 +37,7 @@ class Outputs:
 
     def check(self, inputs: Iterable[object]) -> None:
         """Refuse now what would fail after the work, or would overwrite one of the `inputs`."""
-        for path, suffixes in ((self.table, []), (self.report, [".html", ".htm"]), (self.overlay, [])):
+        for path, suffixes in ((self.table, [".csv"]), (self.report, [".html", ".htm"]), (self.overlay, [])):
             if path is not None:
                 check_writable(path, *suffixes)
         given = (each for item in inputs for each in (item if isinstance(item, list | tuple) else [item]))
@@ -77,7 +78,9 @@ class Run:
         videos = {file for entry in self.entries for file in entry.files.values()}
         if outputs.overlay is not None and Path(outputs.overlay).resolve() in videos:
             raise InputError(f"{outputs.overlay} is being tracked, and the overlay would replace it.")
-        pictures = _picture_writers(outputs, self.media)
+        if scheduler is not None and not self.many:
+            raise InputError("--scheduler shares out many recordings. List them in a table, as --recordings.")
+        pictures = _picture_writers(outputs, self.media, self.model.warnings)
         with ExitStack() as stack:
             if self.many:
                 identity = fingerprint(self.model, str(self.frames))
@@ -91,6 +94,7 @@ class Run:
                 deque(annotations, maxlen=0)
             else:
                 write_labels(annotations, outputs.table)
+                write_problems(outputs.table, self.failures if self.many else ())
             for write in pictures:
                 write(_replayed(spool))
 
@@ -130,14 +134,16 @@ class Run:
             raise InputError(f"No recording could be tracked. {self.failures[0]}")
 
 
-def _picture_writers(outputs: Outputs, media: Media) -> list[Callable[[Iterable[Annotation]], None]]:
+def _picture_writers(
+    outputs: Outputs, media: Media, warnings: Sequence[str]
+) -> list[Callable[[Iterable[Annotation]], None]]:
     writers: list[Callable[[Iterable[Annotation]], None]] = []
     if outputs.report is not None:
         from ossa.measurement.spec import read_spec
         from ossa.report.track import write_track_report
 
         spec = None if outputs.spec is None else read_spec(outputs.spec)
-        writers.append(partial(write_track_report, path=outputs.report, media=media, spec=spec))
+        writers.append(partial(write_track_report, path=outputs.report, media=media, spec=spec, warnings=warnings))
     if outputs.overlay is not None:
         from ossa.report.video import write_overlay_video
 

@@ -70,11 +70,6 @@ class Rig:
         return Rig(tuple(pairs), tuple(cameras))
 
 
-def view_rows(sizes: Sequence[int]) -> list[slice]:
-    """Each view's share of the points, when those of all views stand end to end."""
-    return [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes).tolist(), strict=True)]
-
-
 def learn_pairs(layouts: Sequence[Layout], points: Floats, radius: float) -> tuple[ViewPair, ...]:
     """The epipolar geometry of labels (n_examples, n_points, 2), for each two views that share landmarks."""
     firsts = np.cumsum([0, *(layout.size for layout in layouts)])

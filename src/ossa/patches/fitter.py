@@ -11,9 +11,10 @@ from ossa.arrays import Floats, Image, Ints
 from ossa.geometry.pose import Pose, fit_pose
 from ossa.model import Fit, Fitter, View
 from ossa.patches.belief import Belief, Evidence, summarised
-from ossa.patches.epipolar import Rig, view_rows
+from ossa.patches.epipolar import Rig
 from ossa.patches.matching import OFFSETS, Templates
 from ossa.patches.prior import JointPrior, views_apart
+from ossa.patches.views import rows_of, untangled
 
 SAMPLES = 5.0  # how many independent samples a patch is taken to hold
 PIN_PRECISION = 100.0
@@ -54,7 +55,7 @@ class Patches:
 
     @cached_property
     def rows(self) -> list[slice]:
-        return view_rows([view.shape.layout.size for view in self.views])
+        return rows_of(self.views)
 
     def under(self, rig: Rig | None) -> Self:
         return replace(self, rig=rig)
@@ -125,8 +126,3 @@ def patch_frame(mean: Floats, points: Floats, *, filmed: bool) -> complex:
 def _cost(descent: Descent) -> float:
     weights = descent.belief.weights()
     return float(np.exp(descent.mismatch.mean() + min(weights @ weights / (8 * SAMPLES * len(descent.mismatch)), 5)))
-
-
-def untangled(view: View, points: Floats, pins: Floats) -> Floats:
-    branched = any(piece.trunk for piece in view.shape.layout.pieces)
-    return np.where(np.isnan(pins), view.shape.untangled(points), pins) if branched else points

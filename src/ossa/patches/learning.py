@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 
 from ossa.arrays import Floats, Ints
-from ossa.geometry.curves import arc_lengths
-from ossa.geometry.pose import fit_pose, radius
+from ossa.geometry.pose import fit_pose
 from ossa.mistakes import errors_of
 from ossa.model import Example, View
 from ossa.patches.belief import Belief, Evidence
-from ossa.patches.epipolar import Rig, learn_pairs, view_rows
+from ossa.patches.epipolar import Rig, learn_pairs
 from ossa.patches.fitter import Patches, patch_frame
 from ossa.patches.matching import Features, learn_templates, patches_around
 from ossa.patches.prior import MOST_HELD_OUT, JointPrior, learn_mix, learn_prior, settled
+from ossa.patches.views import filled, joined_layout, labels_of, object_radii, rows_of, sites_of, spaced
 from ossa.progress import steps
 from ossa.shape import ShapeSettings
 
@@ -44,8 +44,8 @@ class PatchTeacher:
 
     def __init__(self, views: tuple[View, ...], examples: Sequence[Example], settings: PatchSettings) -> None:
         self._views, self._examples, self._filmed = views, list(examples), all(e.filmed for e in examples)
-        self._rows = view_rows([view.shape.layout.size for view in views])
-        self._labels = np.array([np.concatenate(example.points) for example in examples])
+        self._rows = rows_of(views)
+        self._labels = labels_of(examples)
         self._radii = object_radii(views, examples)
         self._sites = tuple(map(sites_of, views, self._radii))
         self._rig = None
@@ -105,8 +105,8 @@ class PatchTeacher:
     def _chosen(self, offered: Sequence[Features]) -> Ladder:
         """The features and scales with the least held-out error."""
         rng, everyone = np.random.default_rng(0), np.arange(len(self._examples))
-        errors: dict[Ladder, list[float]] = {}
-        held_out = np.unique(np.linspace(0, everyone[-1], MOST_HELD_OUT).round().astype(int))
+        layout, errors = joined_layout(self._views), dict[Ladder, list[float]]()
+        held_out = spaced(len(everyone), MOST_HELD_OUT)
         for k in steps(held_out, "Choosing scales", len(held_out)):
             kept = everyone[everyone != k]
             prior, start = self._prior(kept), self._displaced(k, rng)
@@ -116,7 +116,7 @@ class PatchTeacher:
                 for first in {0, min(LATEST_START, count - 2)}:
                     descents = fitter.descend(self._examples[k].images, start, first, np.full_like(start, np.nan))
                     for last, descent in enumerate(descents, first + 1):
-                        error = np.nanmean(point_errors(self._views, descent.points[None], self._labels[[k]]))
+                        error = np.nanmean(errors_of(layout, descent.points[None], self._labels[[k]]))
                         errors.setdefault(Ladder(features, first, last), []).append(float(error))
         means = {ladder: np.mean(own) for ladder, own in errors.items() if ladder.count - ladder.first_near > 1}
         return min(means, key=lambda own: means[own] * PER_SCALE**own.count * (SHORT_REACH if own.first_near else 1))
@@ -132,35 +132,3 @@ class PatchTeacher:
 
 def learn_patches(views: tuple[View, ...], examples: Sequence[Example], settings: PatchSettings) -> Patches:
     return PatchTeacher(views, examples, settings)(examples)
-
-
-def object_radii(views: Sequence[View], examples: Sequence[Example]) -> tuple[float, ...]:
-    """The object's root mean square radius in each view. A lone landmark or a cluster still needs surroundings."""
-    sides = np.median([[min(image.shape) for image in example.images] for example in examples], axis=0)
-    return tuple(max(radius(view.shape.mean), float(side) / 25, 12.0) for view, side in zip(views, sides, strict=True))
-
-
-def filled(views: Sequence[View], labels: Floats) -> Floats:
-    """Labels (n_examples, n_points, 2) with the shape model's guess at each missing point."""
-    whole = labels.copy()
-    for view, rows in zip(views, view_rows([view.shape.layout.size for view in views]), strict=True):
-        for points in whole[:, rows]:
-            if (missing := np.isnan(points)).any():
-                points[missing] = view.shape.fit(np.nanmean(labels[:, rows], 0) if missing.all() else points)[missing]
-    return whole
-
-
-def point_errors(views: Sequence[View], found: Floats, labels: Floats) -> Floats:
-    """`errors_of` for the points (n_examples, n_points, 2) of all views."""
-    rows = view_rows([view.shape.layout.size for view in views])
-    return np.hstack([errors_of(v.shape.layout, found[:, r], labels[:, r]) for v, r in zip(views, rows, strict=True)])
-
-
-def sites_of(view: View, size: float) -> Ints:
-    """Every landmark, and points of each contour about a quarter of the object's radius apart."""
-    sites = []
-    for piece in view.shape.layout.pieces:
-        length = arc_lengths(view.shape.mean[piece.rows])[-1]
-        count = np.clip(4 * length / size, 4, 32) // 4 * 4 + 1
-        sites += piece.rows[np.linspace(0, len(piece.rows) - 1, int(count)).round().astype(int)].tolist()
-    return np.unique(sites)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ossa.arrays import Floats, Ints
 from ossa.geometry.pose import Pose, fit_pose
+from ossa.patches.views import spaced
 
 FREE_TURN = 0.2  # radians by which a filmed object may turn before the prior turns with it
 MOST_POINTS = 40  # from which the mix is estimated
@@ -71,9 +72,9 @@ def _excess(mean: Floats, points: Floats, roam: Floats | None) -> Pose:
 
 def learn_mix(shapes: Floats, view_of: Ints, sites: Ints, radius: float) -> Floats:
     """The weights of `_covariances`, by multiplicative steps up the leave-one-out likelihood of the `sites`."""
-    sites = sites[np.unique(np.linspace(0, len(sites) - 1, MOST_POINTS).round().astype(int))]
+    sites = sites[spaced(len(sites), MOST_POINTS)]
     shapes, view_of = shapes[:, sites], view_of[sites]
-    held_out = np.unique(np.linspace(0, len(shapes) - 1, MOST_HELD_OUT).round().astype(int))
+    held_out = spaced(len(shapes), MOST_HELD_OUT)
     others = [np.delete(shapes, k, axis=0) for k in held_out]
     parts = np.array([_covariances(rest, view_of, radius) for rest in others])
     surprises = np.array([(shapes[k] - rest.mean(0)).ravel() for k, rest in zip(held_out, others, strict=True)])

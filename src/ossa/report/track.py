@@ -94,7 +94,12 @@ def _badness(annotation: Annotation) -> tuple[bool, float]:
 
 
 def write_track_report(
-    annotations: Iterable[Annotation], path: PathLike, *, media: Media, spec: Spec | None = None
+    annotations: Iterable[Annotation],
+    path: PathLike,
+    *,
+    media: Media,
+    spec: Spec | None = None,
+    warnings: Sequence[str] = (),
 ) -> None:
     """Report on `annotations`, which come in frame order, one recording after another. `spec` defines the angles."""
     courses = [Course(recording, spec) for _, recording in groupby(annotations, lambda a: a.recording)]
@@ -105,6 +110,8 @@ def write_track_report(
     )
     page = Page("Tracking", courses[0].name if len(courses) == 1 else f"{len(courses)} recordings")
     page.facts({column: int(counts[column].sum()) for column in counts.columns[1:]})
+    for warning in warnings:
+        page.warning(f"Check {warning}")
     page.heading("Flagged stretches")
     stretches = [
         (course.name, s.view, s.first, s.last, s.last - s.first + 1, "; ".join(s.reasons))
@@ -134,7 +141,7 @@ def _add_course(page: Page, course: Course, media: Media, prefix: str) -> None:
     key = "Red bands are flagged stretches, and grey lines are labelled frames."
     for title, quantities, caption in (
         ("Trajectories", named, f"A contour is drawn as its centre. {key}"),
-        ("Angles and distances", measured, f"As each view sees them, not in 3-D. {key}"),
+        ("Angles and distances", measured, f"In each view's pixels. `ossa measure` corrects them and gives 3-D. {key}"),
     ):
         if quantities:
             page.heading(prefix + title)

@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from ossa.arrays import Floats
-from ossa.layout import Layout
+from ossa.mistakes import errors_of
 from ossa.model import Example, Fitter, View
-from ossa.patches.epipolar import Rig, learn_pairs, view_rows
-from ossa.patches.learning import filled, object_radii, point_errors
+from ossa.patches.epipolar import Rig, learn_pairs
+from ossa.patches.views import filled, joined_layout, labels_of, object_radii, rows_of, spaced
 from ossa.progress import steps
 from ossa.tracking.likeness import MOST_EXAMPLES, learn_likeness
-from ossa.tracking.slips import slips
+from ossa.tracking.slips import named, slips
 from ossa.tracking.tracker import ERROR90_PER_DEVIATION, Observer, Tracker, novelty, unaided
 from ossa.uncertainty import Calibration, calibrate
 
 EXACT = 0.5  # pixels: labels that scatter by less count as the truth
 LEAST_OWN_SHARE = 0.4  # of the held-out variance, which stays with the model however the labels scatter
-POOR = 0.3  # an error90 beyond this share of the object's radius earns a warning
+POOR = 0.25  # held-out errors beyond this share of the object's radius earn a warning
 
 
 def learn_tracker(
@@ -30,11 +30,11 @@ def learn_tracker(
     cross_view: bool,
 ) -> tuple[Tracker, list[str]]:
     """The tracker, and warnings about labelled frames that disagree with the rest."""
-    views = fitter.views
-    labels = np.array([np.concatenate(example.points) for example in examples])
-    rows, whole = view_rows([view.shape.layout.size for view in views]), filled(views, labels)
+    views, layout = fitter.views, joined_layout(fitter.views)
+    labels = labels_of(examples)
+    rows, whole = rows_of(views), filled(views, labels)
     radii = object_radii(views, examples)
-    kept = np.unique(np.linspace(0, len(examples) - 1, MOST_EXAMPLES).round().astype(int))
+    kept = np.array(spaced(len(examples), MOST_EXAMPLES))
     tracker = Tracker(
         sizes=tuple((image.shape[1], image.shape[0]) for image in examples[0].images),
         radii=radii,
@@ -63,18 +63,25 @@ def learn_tracker(
             spreads[k], costs[k] = np.concatenate(fit.spread), fit.cost
             novelties.append(novelty(found[k], whole[kept[fold_of[kept] != fold]]))
             misses.append([rig.misses(points)[0] for points in (labels[k], unaided(fit))])
-    calibration = calibrate(_joined(views, rows), point_errors(views, found, labels), spreads)
+    errors = errors_of(layout, found, labels)
+    calibration = calibrate(layout, errors, spreads)
     click = (ERROR90_PER_DEVIATION**2 * _click_variance(np.array(misses))) / calibration.error90**2
     calibration = replace(calibration, error90=calibration.error90 * np.sqrt(np.maximum(1 - click, LEAST_OWN_SHARE)))
-    warnings = slips(views, examples, found, rig)
-    if (typical := np.median(calibration.error90)) > POOR * max(radii):
-        warnings.append(
-            f"the result by eye: on labelled frames that it had not seen, the model missed by up to {typical:.0f} px. "
-            "Label more frames, or try another method."
-        )
+    warnings = [*_poor(views, errors, radii), *slips(views, examples, found, rig)]
     # Unless the labels' scatter is known and taken out, it may be most of the error, and that is no less near a label.
     high_cost, usual_novelty = float(np.quantile(costs, 0.8)), float(np.median(novelties)) if click.any() else None
     return replace(tracker, calibration=calibration, high_cost=high_cost, novelty=usual_novelty), warnings
+
+
+def _poor(views: Sequence[View], errors: Floats, radii: Sequence[float]) -> list[str]:
+    """A warning, if any point's held-out errors (n_examples, n_points) are often large for the object's size."""
+    often = np.nanquantile(errors, 0.7, axis=0)  # one bad frame is a slip, and has its own warning
+    poor = often > POOR * np.repeat(radii, [view.shape.layout.size for view in views])
+    warning = (
+        f"{named(views, poor)} by eye: on labelled frames that it had not seen, the model often missed by "
+        f"{often[poor].max(initial=0):.0f} px. Correct those labels, label more frames, or try another method."
+    )
+    return [warning] if poor.any() else []
 
 
 def _click_variance(misses: Floats) -> float:
@@ -89,8 +96,3 @@ def _click_variance(misses: Floats) -> float:
     sound = np.maximum(np.abs(labels), np.abs(fits)) < 6 * np.median(np.abs(labels))
     variance = float(np.mean((labels * (labels - fits))[sound])) if sound.any() else 0.0
     return variance if variance > EXACT**2 else 0.0
-
-
-def _joined(views: Sequence[View], rows: Sequence[slice]) -> Layout:
-    pieces = ((piece, own) for view, own in zip(views, rows, strict=True) for piece in view.shape.layout.pieces)
-    return Layout(tuple(replace(piece, rows=own.start + piece.rows) for piece, own in pieces))

@@ -9,6 +9,7 @@ import numpy as np
 from ossa.arrays import Floats, Image, Ints
 from ossa.geometry.pose import Pose, radius
 from ossa.imaging.sampling import sample, warped
+from ossa.patches.views import spaced
 
 SAMPLES_PER_RADIUS = 14
 PATCH = 11  # samples across
@@ -51,7 +52,7 @@ class Likeness:
 def learn_likeness(images: Sequence[Image], points: Floats, whole: Floats, size: float) -> Likeness:
     """`points` (n_examples, n_points, 2) is NaN where not labelled, and `whole` has those filled in."""
     step = max(1.0, size / SAMPLES_PER_RADIUS)
-    rows = np.unique(np.linspace(0, points.shape[1] - 1, MOST_POINTS).round().astype(int))
+    rows = np.array(spaced(points.shape[1], MOST_POINTS))
     patches = np.stack([_patches(i, p[rows], step) for i, p in zip(images, whole, strict=True)], axis=1)
     labelled = np.isfinite(points[:, rows, 0]).T
     patches *= labelled[..., None]

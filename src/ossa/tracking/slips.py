@@ -4,19 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ossa.arrays import Floats
+from ossa.arrays import Bools, Floats
 from ossa.mistakes import suspects
 from ossa.model import Example, View
-from ossa.patches.epipolar import Rig, view_rows
+from ossa.patches.epipolar import Rig
+from ossa.patches.views import joined_layout, labels_of, rows_of
 
 TIMES_USUAL = 6.0
 
 
 def slips(views: Sequence[View], examples: Sequence[Example], found: Floats, rig: Rig) -> list[str]:
     """A warning for each such frame, given the held-out fits (n_examples, n_points, 2)."""
-    labels = np.array([np.concatenate(example.points) for example in examples])
+    labels = labels_of(examples)
     warnings: list[str] = []
-    for view, rows in zip(views, view_rows([view.shape.layout.size for view in views]), strict=True):
+    for view, rows in zip(views, rows_of(views), strict=True):
         names = [f"{example.where}, view {view.name}" if len(views) > 1 else example.where for example in examples]
         warnings += suspects(view.shape.layout, names, found[:, rows], labels[:, rows])
     for example, points in zip(examples, labels, strict=True):
@@ -27,8 +28,6 @@ def slips(views: Sequence[View], examples: Sequence[Example], found: Floats, rig
     return warnings
 
 
-def named(views: Sequence[View], chosen: np.ndarray) -> str:
+def named(views: Sequence[View], chosen: Bools) -> str:
     """The landmarks and contours that have any of the `chosen` (n_points,) points."""
-    rows = view_rows([view.shape.layout.size for view in views])
-    pieces = ((piece, own) for view, own in zip(views, rows, strict=True) for piece in view.shape.layout.pieces)
-    return ", ".join(dict.fromkeys(piece.name for piece, own in pieces if chosen[own][piece.rows].any()))
+    return ", ".join(dict.fromkeys(piece.name for piece in joined_layout(views).pieces if chosen[piece.rows].any()))

@@ -12,7 +12,8 @@ from ossa.arrays import Bools, Floats, Image
 from ossa.geometry.pose import Pose, fit_pose
 from ossa.model import Fit, Fitter
 from ossa.patches import JointFit, JointFitter
-from ossa.patches.epipolar import Rig, ViewPair, view_rows
+from ossa.patches.epipolar import Rig, ViewPair
+from ossa.patches.views import rows_of
 from ossa.tracking.likeness import LOST_BELOW, Likeness
 from ossa.uncertainty import Calibration
 
@@ -56,7 +57,7 @@ class Observer:
 
     def __init__(self, fitter: Fitter, tracker: Tracker, rig: Rig) -> None:
         self.views, self.tracker, self.rig = fitter.views, tracker, rig
-        self.rows = view_rows([view.shape.layout.size for view in fitter.views])
+        self.rows = rows_of(fitter.views)
         self.limits = np.repeat(tracker.sizes, [rows.stop - rows.start for rows in self.rows], axis=0)  # per point
         self._together = self._apart = fitter
         if isinstance(fitter, JointFitter) and tracker.cross_view:
