@@ -30,7 +30,7 @@ def errors_of(layout: Layout, found: Floats, labels: Floats) -> Floats:
 def suspects(layout: Layout, names: Sequence[str], found: Floats, labels: Floats) -> tuple[str, ...]:
     """A warning for each example whose labels (n_examples, n_points, 2) lie far from the held-out fit `found`.
 
-    The fit can be the one at fault, so a landmark is doubted only if the fit's place for it also makes a likelier shape.
+    The fit can be the one at fault, so a landmark is doubted only if the fit's place also makes a likelier shape.
     """
     pieces = layout.pieces
     misses = np.array([[_apart(a, a, fit, drawn) for a in pieces] for fit, drawn in zip(found, labels, strict=True)])

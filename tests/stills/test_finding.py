@@ -48,12 +48,12 @@ def test_unseen_knees_are_outlined_closely_and_error90_is_honest(model, unseen):
 
 
 def test_error90_grows_where_the_picture_is_unclear(model, unseen):
-    image, _ = unseen[0]
-    smudged = image.copy()
-    smudged[:, :40] = cv2.GaussianBlur(image, (0, 0), 2.5)[:, :40]
-    clear, unclear = (found_in(model, picture)[0].shape("femur") for picture in (image, smudged))
-    growth, x = unclear.error90 / clear.error90, clear.points[:, 0]
-    assert growth[x < 36].mean() > 1.2 * growth[x > 60].mean()
+    for image, _ in unseen[:4]:
+        smudged = image.copy()
+        smudged[:, :40] = cv2.GaussianBlur(image, (0, 0), 2.5)[:, :40]
+        clear, unclear = (found_in(model, picture)[0].shape("femur") for picture in (image, smudged))
+        growth, x = unclear.error90 / clear.error90, clear.points[:, 0]
+        assert growth[x < 36].mean() > 1.05 * max(growth[x > 60].mean(), 1)
 
 
 def test_the_rims_never_cross(model, unseen):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from stills.shells import shells
 
@@ -68,6 +69,33 @@ def test_a_pinned_landmark_stays_and_the_others_keep_to_the_picture(untidy):
     moved = ossa.correct(untidy, found, {("eye", 0): pin}, arrays=arrays)
     assert moved.shape("eye").points[0] == pytest.approx(pin)
     assert worst_miss(keeping(moved, "rim", "heart", "foot"), labels[0]) < 1.5
+    again = ossa.correct(untidy, moved, {("foot", 0): moved.shape("foot").points[0] + 1}, arrays=arrays)
+    assert again.shape("eye").points[0] == pytest.approx(pin)
+
+
+def test_two_objects_of_one_hand_get_no_sides(untidy):
+    found = ossa.fit(untidy, np.hstack(list(shells(2, seed=4)[0].values())))
+    assert [each.side for each in found] == ["", ""]
+
+
+def test_pictures_of_one_name_are_told_apart_and_unchecked_results_are_named():
+    arrays, labels = shells(4)
+    names = [f"person_{number}/IM0001" for number in range(4)]
+    labels = [replace(keeping(each, "eye"), file=name) for each, name in zip(labels, names, strict=True)]
+    labels[2] = replace(labels[2], shapes=[replace(labels[2].shapes[0], origin="model")])
+    model = ossa.train(labels, arrays=dict(zip(names, arrays.values(), strict=True)), settings=QUICK)
+    assert model.examples == tuple(names)
+    assert model.warnings[-1].startswith("person_2/IM0001: a model's results were used as labels")
+
+
+def test_an_info_table_squares_the_examples_pixels(tmp_path):
+    arrays, labels = shells(5)
+    for name, image in arrays.items():
+        cv2.imwrite(str(tmp_path / name), cv2.resize(image, (112, 56), interpolation=cv2.INTER_AREA))
+    flat = [replace(a.moved(lambda points: (points + 0.5) / [1, 2] - 0.5), file=tmp_path / a.file) for a in labels]
+    info = pd.DataFrame({"file": [str(a.file) for a in flat], "pixel_size_x": 0.1, "pixel_size_y": 0.2})
+    model = ossa.train(flat[:4], info=info, settings=QUICK)
+    assert worst_miss(ossa.fit(model, arrays["shell_0_4.png"])[0], labels[4]) < 2
 
 
 def test_three_examples_of_one_landmark_are_enough():

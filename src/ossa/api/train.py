@@ -1,13 +1,20 @@
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ossa.api.models import check_model_output, save_model
 from ossa.arrays import Image
 from ossa.files import PathLike
 from ossa.formats import LabelSource, read_labels
 from ossa.formats.media import Media
+from ossa.labels import Labels
+from ossa.training.examples import Spacings
 from ossa.training.learn import learn_model
-from ossa.training.methods import recipe_for
+from ossa.training.methods import recipe_on
 from ossa.training.model import Model
+
+if TYPE_CHECKING:
+    from ossa.measurement.info import InfoSource
 
 
 def train(
@@ -15,6 +22,7 @@ def train(
     output: PathLike | None = None,
     *,
     arrays: Mapping[str, Image] | None = None,
+    info: "InfoSource | None" = None,
     method: str | None = None,
     preset: str | None = None,
     settings: Mapping[str, object] | None = None,
@@ -23,12 +31,27 @@ def train(
 
     `labels` is a file, a `Labels`, or several of either. `arrays` holds pictures (height, width) and videos
     (frames, height, width) under the names that the labels give as their `file`; other files are read from disk.
+    `info` is a table of the stills' sides and pixel sizes.
     `method` is "asm", "aam", or None for the default. `settings` changes single settings of the method or its `preset`.
     """
-    recipe = recipe_for(method, preset, settings)
     if output is not None:
         check_model_output(output)
-    model = learn_model(read_labels(labels), Media(arrays or {}), recipe)
+    examples, media = read_labels(labels), Media(arrays or {})
+    examples, spacings = (examples, {}) if info is None else _informed(examples, media, info)
+    model = learn_model(examples, media, recipe_on(examples, method, preset, settings), spacings)
     if output is not None:
         save_model(model, output)
     return model
+
+
+def _informed(labels: Labels, media: Media, info: "InfoSource") -> tuple[Labels, Spacings]:
+    """The labels with the table's sides where they have none, and its pixel sizes."""
+    from ossa.measurement.info import read_info
+
+    rows = read_info(info, {annotation.file for annotation in labels})
+    sides = {file: row.side for file, row in rows.items() if row.side in ("left", "right") and not row.flipped}
+    scales = {file: row.scale(media.header(file)) for file, row in rows.items()}
+    return (
+        Labels(replace(a, side=a.side or sides.get(a.file, "")) for a in labels),
+        {file: scale.step for file, scale in scales.items() if scale.unit == "mm"},
+    )

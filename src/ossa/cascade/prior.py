@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy
+from numba import njit
 
 from ossa.arrays import Floats, Ints
 from ossa.imaging.frame import Frame, extent
@@ -28,11 +29,11 @@ class Prior:
 
     def bend(self, rows: Ints, directions: Floats, distances: Floats, variances: Floats) -> Floats:
         """The likeliest move (n_points, 2) from the mean, given how far points `rows` were seen along `directions`."""
-        with_all = (directions[:, None] @ self.covariance[rows].reshape(len(rows), 2, -1))[:, 0]
-        among = (directions[:, None] @ with_all.T.reshape(-1, 2, len(rows))[rows])[:, 0]
-        among.flat[:: len(rows) + 1] += variances
+        among = _along(self.covariance, rows, directions, variances)
         weights = scipy.linalg.lapack.dposv(among.T, distances, overwrite_a=True)[1]
-        return (weights @ with_all).reshape(-1, 2)
+        forces = np.zeros(self.covariance.shape[:2])
+        np.add.at(forces, rows, weights[:, None] * directions)
+        return (self.covariance.reshape(forces.size, -1) @ forces.ravel()).reshape(-1, 2)
 
     def pulled(self, points: Floats, pins: Floats) -> Floats:
         """The likeliest change of pose and shape that takes the pinned points to their pins."""
@@ -55,6 +56,18 @@ class Prior:
         closeness *= self.contours[:, None] == self.contours[pinned]
         moved = points + closeness @ np.linalg.solve(closeness[pinned] + 0.01 * np.eye(len(pinned)), drag)
         return np.where(np.isnan(pins), moved, pins)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _along(covariance: Floats, rows: Ints, directions: Floats, variances: Floats) -> Floats:
+    """The lower triangle of the covariance of noisy sightings of points `rows` along `directions`."""
+    among = np.diag(variances)
+    for i in range(len(rows)):
+        (x, y), own = directions[i], covariance[rows[i]]
+        for j in range(i + 1):
+            for axis in range(2):
+                among[i, j] += (x * own[0, rows[j], axis] + y * own[1, rows[j], axis]) * directions[j, axis]
+    return among
 
 
 def learn_prior(shape: ShapeModel) -> Prior:

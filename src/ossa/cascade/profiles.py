@@ -1,12 +1,13 @@
 """What the edge network sees: the slope of the grey along each normal of a contour and beside it."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ossa.arrays import Floats, Image, Ints
-from ossa.geometry.curves import normals
+from ossa.geometry.pose import as_complex, as_points
 from ossa.imaging.sampling import sample
 from ossa.layout import Piece
 
@@ -27,13 +28,20 @@ class Sites:
     codes: Floats  # (n_sites, n_knots + 1) tells the network where on which contour a site is
 
     def normals(self, points: Floats) -> Floats:
+        """Unit normals, each smoothed with its two neighbours'."""
+        chords = np.subtract(*as_complex(points)[self._neighbours])
+        across = [1j, 1.5j, 1j] @ (chords / np.maximum(np.abs(chords), 1e-12))
+        return as_points(across / np.maximum(np.abs(across), 1e-9))
+
+    @cached_property
+    def _neighbours(self) -> Ints:
+        """(2, 3, n_sites) the rows after and before each site's predecessor, itself and its successor."""
         each = []
         for piece, at in zip(self.pieces, self.positions, strict=True):
-            rough = normals(points[piece.rows], closed=piece.closed)
-            padded = rough.take(np.arange(-1, len(rough) + 1), axis=0, mode="wrap" if piece.closed else "clip")
-            each.append((padded[:-2] + 1.5 * rough + padded[2:])[at])
-        across = np.concatenate(each)
-        return across / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-9)
+            beside = partial(np.take, mode="wrap" if piece.closed else "clip")
+            middles = beside(np.arange(len(piece.rows)), np.add.outer([-1, 0, 1], at))
+            each.append(beside(piece.rows, np.add.outer([1, -1], middles)))
+        return np.concatenate(each, axis=-1)
 
     def tangents(self, points: Floats) -> Floats:
         """The step from one site to the next."""

@@ -1,6 +1,7 @@
 """The reference frame: the picture warped so that the object has a fixed size and angle."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,14 +18,23 @@ class Frame:
     size: tuple[int, int]  # width, height
     zoom: float  # frame pixels per pixel of a training picture
 
+    @cached_property
+    def _fixes_scale(self) -> bool:
+        return bool(np.ptp(self.mean, axis=0).max() >= self.zoom * SMALLEST_EXTENT / 4)
+
     def pose(self, points: Floats) -> Pose:
         """From the frame to a picture in which the object is at `points`."""
-        if np.ptp(self.mean, axis=0).max() < self.zoom * SMALLEST_EXTENT / 4:  # too few or too close to fix a scale
+        if not self._fixes_scale:
             return Pose(1 / self.zoom, complex(*np.nanmean(points - self.mean / self.zoom, axis=0)))
         return fit_pose(self.mean, points)
 
     def view(self, image: Image, pose: Pose) -> Image:
         return warped(image, pose, self.size)
+
+    def showing(self, image: Image, points: Floats) -> tuple[Image, Floats]:
+        """The view of an object at `points`, and where they lie in it."""
+        pose = self.pose(points)
+        return self.view(image, pose), pose.inverse(points)
 
 
 def extent(points: Floats) -> float:

@@ -1,6 +1,7 @@
 """Reading a picture between its pixels."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -26,11 +27,12 @@ def warped(image: Image, pose: Pose, size: tuple[int, int]) -> Image:
 
     Only the part in view is read, and it is averaged down first where the pose would skip pixels.
     """
-    width, height = size
-    corners = pose(np.array([[0, 0], [width, 0], [0, height], [width, height]]))
-    part, to_part = shrunk(image, pose.scale, corners, 2 + 2 * pose.scale)
-    origin, *axes = to_part(pose(np.array([[0, 0], [1, 0], [0, 1]])))
-    matrix = np.column_stack([*(axes - origin), origin])
+    a, t, margin = complex(pose.factor), complex(pose.shift), 2 + 2 * pose.scale
+    corners = [a * complex(x, y) + t for x in (0, size[0]) for y in (0, size[1])]
+    across = _span([z.real for z in corners], margin, image.shape[1], pose.scale)
+    down = _span([z.imag for z in corners], margin, image.shape[0], pose.scale)
+    part, x, y = _part(image, across, down), across.zoom, down.zoom
+    matrix = np.array([[x * a.real, -x * a.imag, across(t.real)], [y * a.imag, y * a.real, down(t.imag)]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(part, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
@@ -40,12 +42,34 @@ def shrunk(image: Image, factor: float, around: Floats, margin: float) -> tuple[
 
     It is averaged down by about `factor`, where that is enough to matter.
     """
-    limit = np.array(image.shape[::-1])
-    low = np.clip(around.min(0) - margin, 0, limit - 1).astype(int)
-    high = np.clip(around.max(0) + margin, low + 1, limit).astype(int)
-    part: Image = image[low[1] : high[1], low[0] : high[0]].astype(np.float32)
-    if factor <= 1.2:
-        return part, lambda points: points - low
-    smaller = np.maximum(np.round((high - low) / factor), 1).astype(int)
-    part = cv2.resize(part, smaller.tolist(), interpolation=cv2.INTER_AREA)
-    return part, lambda points: (points - low + 0.5) * smaller / (high - low) - 0.5
+    (xs, ys), (height, width) = around.T.tolist(), image.shape[:2]
+    across, down = _span(xs, margin, width, factor), _span(ys, margin, height, factor)
+    return _part(image, across, down), lambda points: np.stack([across(points[..., 0]), down(points[..., 1])], axis=-1)
+
+
+class _Span(NamedTuple):
+    """Along one axis: the picture's pixels from `low` to `high`, as `length` pixels of a part."""
+
+    low: int
+    high: int
+    length: int
+
+    @property
+    def zoom(self) -> float:
+        return self.length / (self.high - self.low)
+
+    def __call__(self, coordinates: Any) -> Any:
+        return (coordinates - self.low + 0.5) * self.zoom - 0.5
+
+
+def _span(coordinates: list[float], margin: float, limit: int, factor: float) -> _Span:
+    low = int(min(max(0, min(coordinates) - margin), limit - 1))
+    high = int(max(min(limit, max(coordinates) + margin), low + 1))
+    return _Span(low, high, high - low if factor <= 1.2 else max(round((high - low) / factor), 1))
+
+
+def _part(image: Image, across: _Span, down: _Span) -> Image:
+    part = image[down.low : down.high, across.low : across.high].astype(np.float32)
+    if across.zoom == down.zoom == 1:
+        return part
+    return cv2.resize(part, (across.length, down.length), interpolation=cv2.INTER_AREA)

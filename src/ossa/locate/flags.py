@@ -33,9 +33,8 @@ class Signs:
 
 def read_signs(looks: Looks, layout: Layout, image: Image, points: Floats) -> tuple[Signs, str]:
     """The signs, and the name of the piece that looks least as it should."""
-    frame, likeness = looks.frame, looks.likeness(image, points)
-    pose = frame.pose(points)
-    here = pose.inverse(points)
+    view, here = looks.frame.showing(image, points)
+    frame, likeness = looks.frame, looks.likeness_in(view, here)
     apart = np.linalg.norm(frame.mean[looks.rows, None] - frame.mean[looks.rows], axis=-1)
     parts = likeness[np.argsort(apart, axis=1)[:, : max(len(likeness) // 5, min(len(likeness), 3))]].mean(1)
     worst = next(piece.name for piece in layout.pieces if looks.rows[parts.argmin()] in piece.rows)
@@ -43,7 +42,6 @@ def read_signs(looks: Looks, layout: Layout, image: Image, points: Floats) -> tu
     inside = np.zeros(frame.size[::-1], np.uint8)
     cv2.fillConvexPoly(inside, cv2.convexHull(np.clip(here, -1e3, 1e3).round().astype(np.int32)), 1)
     inside = cv2.dilate(inside, np.ones((9, 9), np.uint8))
-    view = frame.view(image, pose)
     greys = view[inside > 0] if inside.any() else view.ravel()
     low, high = np.sort(greys)[[len(greys) // 200, -1 - len(greys) // 200]].tolist()
     unit = (view - low) / (high - low + 1e-12)

@@ -23,7 +23,11 @@ class Looks:
 
     def likeness(self, image: Image, points: Floats) -> Floats:
         """For each of `rows`: about 1 on a training example, and about 0 at a place picked at random."""
-        return (_described(self.frame, self.rows, image, points) * self.weights).sum(1)
+        return self.likeness_in(*self.frame.showing(image, points))
+
+    def likeness_in(self, view: Image, here: Floats) -> Floats:
+        """The same, from the frame's view and the points in it."""
+        return (_described(view, here[self.rows]) * self.weights).sum(1)
 
 
 def learn_looks(mean: Floats, examples: Sequence[Example], folds: Ints) -> tuple[Looks, list[Looks]]:
@@ -65,15 +69,15 @@ def survey(mean: Floats, examples: Sequence[Example]) -> tuple[Frame, Ints, Floa
     """A frame, the rows that are looked at, and their descriptors (n_examples, len(rows), features)."""
     frame = frame_around(mean, EXTENT / extent(mean), 16)
     rows = spread_out(frame.mean, MOST_POINTS, 4)
-    return frame, rows, np.array([_described(frame, rows, e.images[0], e.points[0]) for e in examples])
+    shown = (frame.showing(example.images[0], example.points[0]) for example in examples)
+    return frame, rows, np.array([_described(view, here[rows]) for view, here in shown])
 
 
-def _described(frame: Frame, rows: Ints, image: Image, points: Floats) -> Floats:
+def _described(view: Image, points: Floats) -> Floats:
     """Descriptors of zero mean and about unit length; zero for a missing point."""
-    pose = frame.pose(points)
-    seen = descriptors(channels(frame.view(image, pose)), np.nan_to_num(pose.inverse(points[rows])), CELLS)
+    seen = descriptors(channels(view), np.nan_to_num(points), CELLS)
     seen -= seen.mean(1, keepdims=True)
-    return seen / (np.linalg.norm(seen, axis=1, keepdims=True) + 0.1) * np.isfinite(points[rows, :1])
+    return seen / (np.linalg.norm(seen, axis=1, keepdims=True) + 0.1) * np.isfinite(points[:, :1])
 
 
 def _inverted(described: Floats) -> Floats:

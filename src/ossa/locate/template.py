@@ -62,10 +62,10 @@ class Template:
     def search(self, image: Image, sizes: Sequence[float]) -> list[Candidate]:
         """The peaks for objects of these extents, best first, with every variant that scores well at each."""
         rows, columns = self.weights.shape[1:3]
-        pad = round(OVERHANG * rows), round(OVERHANG * columns)
+        down, side = round(OVERHANG * rows), round(OVERHANG * columns)
         middle, found = complex(image.shape[1] - 1, image.shape[0] - 1) / 2, []
         for size, cells in zip(sorted(sizes), _pyramid(image, sorted(sizes)), strict=True):
-            padded = np.pad(cells - np.float32(self.background), [(pad[0],) * 2, (pad[1],) * 2, (0, 0)])
+            padded = cv2.copyMakeBorder(cells - np.float32(self.background), down, down, side, side, cv2.BORDER_CONSTANT)
             if padded.shape[0] < rows or padded.shape[1] < columns:
                 continue
             scores = _correlated(padded, self._bank)

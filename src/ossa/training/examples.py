@@ -1,8 +1,11 @@
 """From labels and their pictures to the examples that methods learn from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,12 +15,14 @@ from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
 from ossa.layout import Layout
+from ossa.locate.ends import outside
 from ossa.model import Example, Hands, View
 from ossa.progress import steps
 from ossa.shape import ShapeSettings, learn_shape_model
 
 FEWEST_EXAMPLES = 3
 EDGE_TOLERANCE = 2.0  # pixels that a label may stray beyond its picture
+Spacings: TypeAlias = Mapping[Path, tuple[float, float]]  # pixel sizes in x and y, in place of the headers'
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +50,16 @@ class Lesson:
         )
 
 
-def check_count(count: int) -> None:
-    if count < FEWEST_EXAMPLES:
-        raise InputError(f"Training needs at least {FEWEST_EXAMPLES} labelled examples, and there are {count}.")
+def picture_names(annotations: Sequence[Annotation]) -> list[str]:
+    """What tells the annotations apart: each one's `where`, after as many folders as that takes."""
+    files = {annotation.file for annotation in annotations}
+    depth = next(n for n in count(1) if len({file.parts[-n:] for file in files}) == len(files))
+    return ["/".join([*a.file.parts[-depth:-1], a.where]) for a in annotations]
+
+
+def check_count(examples: int) -> None:
+    if examples < FEWEST_EXAMPLES:
+        raise InputError(f"Training needs at least {FEWEST_EXAMPLES} labelled examples, and there are {examples}.")
 
 
 def check_each_drawn_enough(labels: Labels) -> None:
@@ -58,7 +70,7 @@ def check_each_drawn_enough(labels: Labels) -> None:
             raise InputError(f"'{name}' is labelled only in {where}, and {FEWEST_EXAMPLES} are needed. Is it misspelt?")
 
 
-def read_drawn(labels: Labels, media: Media, *, square: bool = True) -> list[Drawn]:
+def read_drawn(labels: Labels, media: Media, spacings: Spacings | None = None, *, square: bool = True) -> list[Drawn]:
     """Each annotation with its picture, once both have been checked."""
     seen = Counter((a.file, a.frame, a.view, a.instance, a.rater) for a in labels)
     drawn = []
@@ -66,7 +78,7 @@ def read_drawn(labels: Labels, media: Media, *, square: bool = True) -> list[Dra
         if seen[annotation.file, annotation.frame, annotation.view, annotation.instance, annotation.rater] > 1:
             raise InputError(f"{annotation.where} is labelled twice. Keep one of the two.")
         picture = media.picture(annotation.file, annotation.frame)
-        picture = picture if square else replace(picture, spacing=None)
+        picture = replace(picture, spacing=(spacings or {}).get(annotation.file, picture.spacing) if square else None)
         check_shapes(annotation, picture.pixels.shape[::-1])
         drawn.append(Drawn(annotation.moved(picture.to_square), picture.squared()))
     return drawn
@@ -78,9 +90,9 @@ def check_shapes(annotation: Annotation, size: tuple[int, ...]) -> None:
         what = f"{annotation.where}: '{shape.name}'"
         if shape.trunk and annotation.shape(shape.trunk) is None:
             raise InputError(f"{what} is a branch, but its contour '{shape.trunk}' is not drawn.")
-        if shape.kind != "point" and (count := len(np.unique(shape.points, axis=0))) < 3:
-            raise InputError(f"{what} has {count} distinct points, and an outline needs at least 3.")
-        beyond = np.maximum(-shape.points, shape.points - [width - 1, height - 1]).max(axis=1)
+        if shape.kind != "point" and (distinct := len(np.unique(shape.points, axis=0))) < 3:
+            raise InputError(f"{what} has {distinct} distinct points, and an outline needs at least 3.")
+        beyond = outside(shape.points, (height, width))
         if not beyond.max() <= EDGE_TOLERANCE:
             x, y = shape.points[beyond.argmax()]
             raise InputError(f"{what} reaches ({x:.1f}, {y:.1f}), outside the picture of {width} x {height} pixels.")

@@ -11,7 +11,7 @@ from ossa.geometry.pose import fit_pose, mirrored, procrustes, radius
 from ossa.locate.likeness import of_one_polarity, survey
 from ossa.model import Example, Hands
 from ossa.shape import ShapeSettings
-from ossa.training.examples import Drawn, Lesson, landmarked
+from ossa.training.examples import Drawn, Lesson, landmarked, picture_names
 
 NEARLY_SYMMETRIC = 0.15  # the most that the mean shape may differ from its mirror image, as a share of its radius
 FEWEST_SIDES = 6
@@ -45,17 +45,17 @@ def wrong_sides(drawn: Sequence[Drawn]) -> list[str]:
     # The sides must differ clearly in the other examples before one can be doubted.
     doubted = (agreement < -0.2 * usual) & (usual > 2.5 * np.median(np.abs(agreement - usual)))
     return [
-        f"{item.annotation.where}: its side is given as {item.annotation.side}, but it looks like the other side."
-        for item, doubt in zip(stated, doubted, strict=True)
+        f"{example.where}: its side is given as {item.annotation.side}, but it looks like the other side."
+        for item, example, doubt in zip(stated, examples, doubted, strict=False)
         if doubt
     ]
 
 
 def _lesson(drawn: Sequence[Drawn], marked: Landmarked, hands: Hands) -> Lesson:
-    examples = []
-    for item, points, flip in zip(drawn, marked.points, marked.mirrored, strict=True):
+    examples, names = [], picture_names([item.annotation for item in drawn])
+    for item, name, points, flip in zip(drawn, names, marked.points, marked.mirrored, strict=True):
         image, points = (_flipped(item).image, mirrored(points, item.image.shape[1])) if flip else (item.image, points)
-        examples.append(Example(item.annotation.where, (image,), (points,)))
+        examples.append(Example(name, (image,), (points,)))
     return Lesson({drawn[0].annotation.view: marked.layout}, tuple(examples), hands, marked.warnings)
 
 

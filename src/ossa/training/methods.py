@@ -7,10 +7,11 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ossa import aam, asm, cascade, patches
 from ossa.errors import InputError
+from ossa.labels import Labels
 from ossa.model import Example, View
 from ossa.shape import ShapeSettings
 
-DEFAULT_METHOD = "cascade"
+STILLS_METHOD, VIDEO_METHOD = "cascade", "patches"
 WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -36,12 +37,14 @@ class Recipe:
 
     method: str
     settings: ShapeSettings
-    named: bool = True  # whether the user chose the method; if not, video has a default of its own
+    named: bool = True
 
 
-def recipe_for(method: str | None, preset: str | None = None, changes: Mapping[str, object] | None = None) -> Recipe:
+def recipe_for(
+    method: str | None, preset: str | None = None, changes: Mapping[str, object] | None = None, *, video: bool = False
+) -> Recipe:
     """Check a user's choices. Values may be text, as a command line gives them."""
-    name = DEFAULT_METHOD if method in (None, "default") else str(method)
+    name = (VIDEO_METHOD if video else STILLS_METHOD) if method in (None, "default") else str(method)
     if name not in METHODS:
         raise InputError(f"There is no method '{name}'. Choose from {', '.join(METHODS)}.")
     presets = METHODS[name].presets
@@ -56,7 +59,15 @@ def recipe_for(method: str | None, preset: str | None = None, changes: Mapping[s
             known = ", ".join(field.name for field in fields(settings))
             raise InputError(f"The method {name} has no setting '{key}'. Its settings are {known}.")
         values[field] = _converted(key, str(value), hints[field])
-    return Recipe(name, replace(settings, **values), name == method)
+    return Recipe(name, replace(settings, **values))
+
+
+def recipe_on(labels: Labels, method: str | None, preset: str | None, changes: Mapping[str, object] | None) -> Recipe:
+    return recipe_for(method, preset, changes, video=are_frames(labels))
+
+
+def are_frames(labels: Labels) -> bool:
+    return any(annotation.frame is not None for annotation in labels)
 
 
 def _converted(key: str, text: str, hint: Any) -> object:

@@ -12,8 +12,8 @@ from ossa.formats.media import Media
 from ossa.imaging.picture import Picture
 from ossa.labels import Annotation, Labels
 from ossa.locate import Finding, Locator, learn_locator
-from ossa.model import Example, Fitter
-from ossa.training.examples import check_count, check_each_drawn_enough, read_drawn
+from ossa.model import Example, Fitter, Hands
+from ossa.training.examples import Spacings, check_count, check_each_drawn_enough, picture_names, read_drawn
 from ossa.training.hands import still_lesson, wrong_sides
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
@@ -21,13 +21,14 @@ from ossa.training.model import Model
 Pins: TypeAlias = Mapping[tuple[str, int], tuple[float, float]]  # from (name, index) to where that point belongs
 
 
-def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
+def train_on_stills(labels: Labels, media: Media, recipe: Recipe, spacings: Spacings | None) -> Model:
     labels = Labels(annotation for annotation in labels if annotation.shapes)
-    check_count(len(labels))
+    names = picture_names(labels)
+    check_count(len(set(names)))
     if len(labels.views) > 1:
         raise InputError(f"These stills have the views {', '.join(labels.views)}. Train one model for each view.")
     check_each_drawn_enough(labels)
-    method, drawn = METHODS[recipe.method], read_drawn(labels, media)
+    method, drawn = METHODS[recipe.method], read_drawn(labels, media, spacings)
     lesson = still_lesson(drawn, recipe.settings, both_ways=method.both_ways)
 
     def learn(examples: Sequence[Example]) -> Fitter:
@@ -35,9 +36,20 @@ def train_on_stills(labels: Labels, media: Media, recipe: Recipe) -> Model:
         return method.learn(lesson.views(examples, settings), examples, settings)
 
     learned = learn_locator(lesson.examples, learn, lesson.hands)
-    warnings = (*learned.warnings, *wrong_sides(drawn), *lesson.warnings)
-    names = tuple(annotation.where for annotation in labels)
-    return Model(recipe.method, asdict(recipe.settings), names, warnings, learned.fitter, learned.locator)  # type: ignore[arg-type]
+    warnings = (*learned.warnings, *wrong_sides(drawn), *lesson.warnings, *_unchecked(labels, names))
+    return Model(recipe.method, asdict(recipe.settings), tuple(names), warnings, learned.fitter, learned.locator)  # type: ignore[arg-type]
+
+
+def _unchecked(labels: Labels, names: Sequence[str]) -> list[str]:
+    """A model that learns from a model's results learns its faults, and its error90 is too small."""
+    results = [
+        name
+        for name, a in zip(names, labels, strict=True)
+        if all(s.origin == "model" and s.by_hand is None for s in a.shapes)
+    ]
+    others = f" and {len(results) - 1} more" if len(results) > 1 else ""
+    advice = "a model's results were used as labels. Set their origin to 'accepted' once you have looked at them."
+    return [f"{first}{others}: {advice}" for first in results[:1]]
 
 
 def locator_of(model: Model) -> Locator:
@@ -48,7 +60,8 @@ def locator_of(model: Model) -> Locator:
 
 def outline(model: Model, picture: Picture, file: Path, frame: int | None = None) -> list[Annotation]:
     """Every object that the model finds in the picture, the most confident first; none if there is none."""
-    findings = locator_of(model).find(model._fitter, picture.squared())
+    locator = locator_of(model)
+    findings = locator.find(model._fitter, picture.squared())
     return [
         Annotation(
             file,
@@ -59,12 +72,14 @@ def outline(model: Model, picture: Picture, file: Path, frame: int | None = None
             mirrored=found.mirrored,
             flag="; ".join(found.flags),
         )
-        for instance, (found, side) in enumerate(zip(findings, _sides(findings, picture.side), strict=True))
+        for instance, (found, side) in enumerate(
+            zip(findings, _sides(findings, picture.side, locator.hands), strict=True)
+        )
     ]
 
 
 def corrected(model: Model, picture: Picture, annotation: Annotation, pins: Pins) -> Annotation:
-    """Refit one of the model's results through `pins`. A shape that has been redrawn since is left as it is."""
+    """Refit one of the model's results through `pins` and its earlier pins. A shape redrawn since is left as it is."""
     shape_model = model._fitter.views[0].shape
     rows = {piece.name: piece.rows for piece in shape_model.layout.pieces}
     own = {s.name: s for s in annotation.shapes if len(s.points) == len(rows.get(s.name, ()))}
@@ -72,6 +87,8 @@ def corrected(model: Model, picture: Picture, annotation: Annotation, pins: Pins
     for name in reversed(rows):  # a branch shares rows with its trunk, which comes first
         if name in own:
             start[rows[name]] = picture.to_square(own[name].points)
+            if (by_hand := own[name].by_hand) is not None:
+                pinned[rows[name][by_hand]] = start[rows[name][by_hand]]
     for (name, index), point in pins.items():
         if name in own:
             pinned[rows[name][index]] = picture.to_square(np.array(point))
@@ -88,11 +105,15 @@ def corrected(model: Model, picture: Picture, annotation: Annotation, pins: Pins
     return replace(annotation, shapes=shapes, flag="; ".join(found.flags))
 
 
-def _sides(findings: Sequence[Finding], stated: str) -> list[str]:
-    """The header's side serves one object. Of a pair, the subject's right is on the left, as films are shown."""
+def _sides(findings: Sequence[Finding], stated: str, hands: Hands) -> list[str]:
+    """The header's side serves one object. Of mirror images, the right is on the left, as films are shown."""
     if len(findings) == 1 and stated in ("left", "right"):
         return [stated]
-    if len(findings) == 2 and stated in ("", "both"):
+    if (
+        len(findings) == 2
+        and stated in ("", "both")
+        and (hands == "both" or findings[0].mirrored != findings[1].mirrored)
+    ):
         (low, other_low), (high, other_high) = ([f(each.points, axis=0) for each in findings] for f in (np.min, np.max))
         size, other_size = (high - low).max(), (other_high - other_low).max()
         level = abs(low + high - other_low - other_high)[1] / 2 < 0.6 * size and 0.75 < size / other_size < 1.33
