@@ -32,21 +32,28 @@ def test_a_click_lands_where_the_picture_shows_it(folder, serve, visit, ratio):
     spot = np.exp(-((columns - centre[0]) ** 2 + (rows - centre[1]) ** 2) / (2 * 3**2))
     PIL.Image.fromarray(np.rint(4000 * spot).astype(np.uint16)).save(folder / "p0.png")
     tab = visit(serve(folder), ratio)
-    tab.page.evaluate("import('./core/state.js').then(({ state }) => (state.films[0].range = [0, 4000]))")
-    tab.press("i", "i")
+    # The automatic window would saturate so small a spot. A new tone has it painted again.
+    tab.state("(state.films[0].range = [0, 4000], state.tone.contrast = 1e-9)")
+    tab.press("f")
 
-    misses = []
-    for notches in (0, 2, 3, 3):  # from about 0.5 to 26 screen pixels for one of the picture's
+    def miss(spot):
+        tab.page.mouse.click(*spot)
+        tab.saved()
+        clicked = ossa.read_labels(folder / "ossa-labels/labels.csv")[0].shape("tip").points[0]
+        tab.press("Control+z")
+        tab.page.mouse.move(0, 0)
+        return np.linalg.norm(clicked - centre)
+
+    assert miss(tab.on_screen(centre)) < 0.01
+    # Fitted to the window the picture is shrunk, and a screenshot places the spot only to a tenth of a screen pixel.
+    zoom = ratio * (tab.on_screen(centre + 1) - tab.on_screen(centre))[0]
+    assert miss(spot_on_screen(tab, ratio)) < 0.1 / min(zoom, 1)
+    for notches in (2, 3, 3):  # to about 24 screen pixels for one of the picture's
         tab.page.mouse.move(*spot_on_screen(tab, ratio))
         for _ in range(notches):
             tab.page.mouse.wheel(0, -250)
         tab.page.mouse.move(0, 0)
-        tab.page.mouse.click(*spot_on_screen(tab, ratio))
-        tab.saved()
-        misses.append(ossa.read_labels(folder / "ossa-labels/labels.csv")[0].shape("tip").points[0] - centre)
-        tab.press("Control+z")
-        tab.page.mouse.move(0, 0)
-    assert np.hypot(*np.transpose(misses)).max() < 0.1
+        assert miss(spot_on_screen(tab, ratio)) < 0.1
 
 
 def test_the_window_reaches_greys_that_eight_bits_would_merge(folder, serve, visit):
