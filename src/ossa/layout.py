@@ -61,11 +61,16 @@ class Piece:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    pieces: tuple[Piece, ...]
+    pieces: tuple[Piece, ...]  # each branch after its trunk
 
     @property
     def size(self) -> int:
         return 1 + max(int(piece.rows.max()) for piece in self.pieces)
+
+    @property
+    def trunks_last(self) -> tuple[Piece, ...]:
+        """The order in which to write values by row: where a branch shares its trunk's rows, the trunk's then stand."""
+        return self.pieces[::-1]
 
     def piece(self, name: str) -> Piece:
         return {piece.name: piece for piece in self.pieces}[name]

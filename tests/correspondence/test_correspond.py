@@ -11,6 +11,7 @@ from ossa.correspondence.mdl import NODES, DescriptionLength
 from ossa.correspondence.traces import Traces
 from ossa.geometry.curves import distances_to, looped, nearest_on, resampled
 from ossa.geometry.pose import Pose
+from ossa.simulate.lips import simulate_lips
 
 
 def marked(annotations, **changes):
@@ -105,6 +106,23 @@ def test_deep_arcs_are_not_cropped_to_look_like_shallow_ones():
     curves = [resampled(arch(0, 100, height), 90 + height) for height in (2, 4, 9, 16, 25, 33, 40)]
     points = marked([drawn(lip=curve) for curve in curves]).points
     assert_allclose(points[:, [0, -1]], [curve[[0, -1]] for curve in curves], atol=1e-9)
+
+
+def assert_corners_kept(lips):
+    """Each lip is redrawn with its own number of points, so that MDL must place the landmarks."""
+    curves = [resampled(lip.shape("lip").points, 40 + k) for k, lip in enumerate(lips)]
+    ends = marked([drawn(lip=curve) for curve in curves]).points[:, [0, -1]]
+    assert_allclose(np.sort(ends, axis=1), np.sort([curve[[0, -1]] for curve in curves], axis=1), atol=1e-9)
+
+
+def test_lips_keep_their_corners_from_shut_to_wide_open():
+    assert_corners_kept(simulate_lips(24, size=96).labels[::2])
+
+
+def test_real_lips_keep_their_corners(data):
+    lips = ossa.read_labels(data / "lips/train.csv")
+    for video in {lip.file for lip in lips}:
+        assert_corners_kept([lip for lip in lips if lip.file == video])
 
 
 def test_mdl_halves_the_spread_of_the_true_landmarks_of_real_hands(data):

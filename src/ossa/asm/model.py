@@ -12,13 +12,12 @@ from ossa.asm.shafts import ShaftStart, learn_shaft_start
 from ossa.geometry.pose import radius
 from ossa.model import Example, Fit, View
 from ossa.progress import steps
-from ossa.shape import ShapeModel, learn_shape_model
+from ossa.shape import SHUT, ShapeModel, learn_shape_model
 
 COARSEST_RADIUS = 12  # pixels; unless `levels` is set, no level shows the object smaller than this
 FEWEST_LEVELS = 2
 NEAR_LEVELS = 2  # searched from a start that is already close
 FEWEST_INTERVALS = 12  # that thinning leaves on a contour
-ONE_LINE = 0.5  # pixels; a branch nearer than this to its trunk is reported as on it
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ def _search(
         begin = shape.fit(np.where(held, pins, points), np.where(held[:, 0], PINNED, 1))[level.rows]
         points = np.full(pins.shape, np.nan)
         points[level.rows], spread = level.search(image, begin, pins[level.rows], last=level is levels[-1])
-    points = shape.untangled(np.where(held, pins, points), merge_below=ONE_LINE)
+    points = shape.untangled(np.where(held, pins, points), merge_below=SHUT)
     return np.where(held, pins, points), spread
 
 

@@ -40,7 +40,7 @@ class Sites:
         point is from it.
         """
         across = np.tile([0.0, 1.0], (len(points), 1))
-        for piece in reversed(self._layout.pieces):
+        for piece in self._layout.trunks_last:
             if piece.kind != "point":
                 across[piece.rows] = normals(points[piece.rows], closed=piece.closed)
         along, warps = across.copy(), self._encoding.directions(points)

@@ -15,6 +15,7 @@ from ossa.shape.encoding import Encoding
 from ossa.shape.settings import ShapeSettings
 from ossa.shape.subspace import Subspace, learn_subspace, within_ball
 
+SHUT = 0.5  # pixels; a branch nearer than this to its trunk is one line with it
 SETTLED = 1e-3  # a fit ends once no point moves by this share of the shape's size
 MOST_ROUNDS = 12
 
