@@ -120,9 +120,10 @@ def test_lips_keep_their_corners_from_shut_to_wide_open():
 
 
 def test_real_lips_keep_their_corners(data):
-    lips = ossa.read_labels(data / "lips/train.csv")
-    for video in {lip.file for lip in lips}:
-        assert_corners_kept([lip for lip in lips if lip.file == video])
+    speakers = sorted(data.glob("lips/*/train.csv"))
+    assert speakers
+    for labels in speakers:
+        assert_corners_kept(ossa.read_labels(labels))
 
 
 def test_mdl_halves_the_spread_of_the_true_landmarks_of_real_hands(data):
