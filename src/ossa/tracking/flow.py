@@ -42,7 +42,7 @@ class Flow:
         limit = np.array(image.shape[::-1]) // self._shrink
         first = np.clip((low - self._margin) // self._shrink, 0, limit - 1).astype(int)
         last = np.clip((high + self._margin) // self._shrink, first + 1, limit).astype(int)
-        self._corner, self._size = first * self._shrink, (last - first).tolist()
+        self._corner, self._height = first * self._shrink, last[1] - first[1]
         self._box = np.s_[self._corner[1] : last[1] * self._shrink, self._corner[0] : last[0] * self._shrink]
         darkest, brightest = cv2.minMaxLoc(self._reduced(image))[:2]
         self._gain = 200 / max(brightest - darkest, 1e-12)
@@ -50,7 +50,10 @@ class Flow:
         self._image, self._prepared = image, self._prepare(image)
 
     def _reduced(self, image: Image) -> Image:
-        return cv2.resize(image[self._box], self._size, interpolation=cv2.INTER_AREA)
+        part = image[self._box]
+        while len(part) > self._height:  # OpenCV halves several times as fast as it quarters
+            part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return part
 
     def _prepare(self, image: Image) -> Image:
         return cv2.convertScaleAbs(self._reduced(image), alpha=self._gain, beta=self._offset)

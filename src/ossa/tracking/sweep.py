@@ -82,7 +82,7 @@ def sweep(
             sighting = _held(observer, sighting, last, pins)
         elif sighting.cost > observer.tracker.high_cost or 0 < sighting.disputed.mean() < 0.5:
             afresh = observer.fit(images, observer.usual_shape_at(sighting.points), pins, near=False)
-            if afresh.cost < CLEARLY_BETTER * sighting.cost and not afresh.lost.any():
+            if _clearly_better(afresh, sighting):
                 sighting, jumped = afresh, jumped or parted(afresh.points - sighting.points, afresh.error90)
         frames_lost = frames_lost + 1 if sighting.lost.any() else 0
         for item, points in zip(passed[:-1], path, strict=False):
@@ -91,6 +91,15 @@ def sweep(
         lag = 0.7 * (sighting.points - path[-1]) / len(passed) * (len(passed) >= 4 and not jumped and pins is None)
         scout.drop(len(passed))
         last, hop = sighting, min(2 * hop, LONGEST_HOP) if bridged and not jumped else 1
+
+
+def _clearly_better(afresh: Sighting, followed: Sighting) -> bool:
+    """A knee on the wrong leg can match as well as on its own, so the views' agreement counts before the cost."""
+    if afresh.lost.any():
+        return False
+    if afresh.disputed.any() != followed.disputed.any():
+        return not afresh.disputed.any()
+    return afresh.cost < CLEARLY_BETTER * followed.cost
 
 
 def _unpinned(observer: Observer, images: tuple[Image, ...], sighting: Sighting, pins: Floats | None) -> Floats:
