@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,6 +12,7 @@ from ossa.files import PathLike
 from ossa.formats.media import Media
 from ossa.formats.paths import match_files, parse_views, resolve_files
 from ossa.labels import Labels
+from ossa.training.examples import picture_names
 from ossa.training.video import labelled_recordings
 
 Videos: TypeAlias = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
@@ -39,19 +39,10 @@ def video_files(videos: Videos, media: Media) -> dict[str, Path]:
 
 
 def labelled_entries(labels: Labels, media: Media) -> list[Entry]:
-    recordings = [recording for recording, _ in labelled_recordings(labels, media)]
-    if len(recordings) == 1:
-        return [Entry(recordings[0].name, recordings[0].files)]
-    firsts = [next(iter(recording.files.values())) for recording in recordings]
-    return [Entry(r.name or _title(first, firsts), r.files) for r, first in zip(recordings, firsts, strict=True)]
-
-
-def _title(file: Path, files: Sequence[Path]) -> str:
-    """The file's stem, or as much more of its path as tells it from the other `files`."""
-    if sum(other.stem == file.stem for other in files) == 1:
-        return file.stem
-    depth = next(n for n in count(1) if all(other == file or other.parts[-n:] != file.parts[-n:] for other in files))
-    return "/".join(file.parts[-depth:])
+    """The recordings that the labels name. Of several, one without a name takes its video's."""
+    found = labelled_recordings(labels, media)
+    titles = picture_names([replace(own[0], frame=None) for _, own in found]) if len(found) > 1 else [""] * len(found)
+    return [Entry(r.name or title, r.files) for (r, _), title in zip(found, titles, strict=True)]
 
 
 def listed_entries(path: Path) -> list[Entry]:

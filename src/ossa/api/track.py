@@ -18,7 +18,7 @@ from ossa.labels import Annotation, Labels
 from ossa.tracking.recording import open_recording
 from ossa.training.methods import recipe_for
 from ossa.training.model import Model
-from ossa.training.video import VIDEO_METHOD, train_on_video, vouched_for
+from ossa.training.video import train_on_video, vouched_for
 
 
 class Tracks(Labels):
@@ -92,8 +92,7 @@ def planned(
     media: Media,
 ) -> Run:
     """Check the request, and train if it needs that."""
-    method = VIDEO_METHOD if training.method in (None, "default") else training.method
-    recipe = recipe_for(method, training.preset, training.settings)
+    recipe = recipe_for(training.method, training.preset, training.settings, video=True)
     if training.save_to is not None:
         models.check_model_output(training.save_to)
     if videos and recordings is not None:

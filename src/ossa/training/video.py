@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +16,20 @@ from ossa.patches import PatchSettings, PatchTeacher
 from ossa.shape import ShapeSettings
 from ossa.tracking.learning import learn_tracker
 from ossa.tracking.recording import Recording, open_recording
-from ossa.training.examples import Drawn, Lesson, check_count, check_each_drawn_enough, landmarked, read_drawn
+from ossa.training.examples import (
+    Drawn,
+    Lesson,
+    check_count,
+    check_each_drawn_enough,
+    landmarked,
+    picture_names,
+    read_drawn,
+)
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
 
-VIDEO_METHOD = "patches"
-
 
 def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
-    if not recipe.named:
-        shared = {field.name: getattr(recipe.settings, field.name) for field in fields(ShapeSettings)}
-        recipe = Recipe(VIDEO_METHOD, PatchSettings(**shared))
     settings = recipe.settings
     lesson = video_lesson(vouched_for(labels), media, settings)
 
@@ -110,9 +113,10 @@ def video_lesson(labels: Labels, media: Media, settings: ShapeSettings) -> Lesso
                 for files, frame in instants
             ]
         )
-    examples = []
+    examples, videos = [], list(dict.fromkeys(annotation.file for annotation in labels))
+    title = dict(zip(videos, picture_names([Annotation(file, ()) for file in videos]), strict=True))
     for (files, frame), row in zip(instants, zip(*columns, strict=True), strict=True):
-        where = " and ".join(file.name for file in files.values()) + ("" if frame is None else f", frame {frame}")
+        where = " and ".join(title[file] for file in files.values()) + ("" if frame is None else f", frame {frame}")
         examples.append(Example(where, tuple(image for image, _ in row), tuple(points for _, points in row), True))
     return Lesson(layouts, tuple(examples), warnings=tuple(warnings))
 

@@ -11,6 +11,7 @@ from ossa.geometry.cameras import Camera
 from ossa.labels import Annotation, Labels, Shape
 from ossa.patches.epipolar import Rig
 from ossa.progress import steps
+from ossa.shape import SHUT
 from ossa.tracking.anchors import placed
 from ossa.tracking.follow import follow
 from ossa.tracking.recording import Recording
@@ -22,7 +23,6 @@ from ossa.training.stills import Pins
 from ossa.training.video import check_one_object, vouched_for
 
 UNLABELLED = 1.1  # widens error90: another recording is less like the labelled frames than a held-out frame is
-SHUT = 0.5  # pixels: a branch nearer than this to its trunk is one line with it
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import TypeAlias
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
 from ossa.training.learn import learn_model
-from ossa.training.methods import Recipe, recipe_for
+from ossa.training.methods import VIDEO_METHOD, Recipe, recipe_for
 from ossa.training.model import Model
 from ossa.training.stills import outline
-from ossa.training.video import VIDEO_METHOD, labelled_recordings
+from ossa.training.video import labelled_recordings
 from ossa.training.video_results import tracked
 
 
