@@ -117,6 +117,22 @@ def test_a_failed_save_is_shown_and_can_be_tried_again(folder, serve, visit):
     assert [len(on_disk(tab, folder, index).shapes) for index in (0, 1)] == [2, 1]
 
 
+def test_a_slow_answer_does_not_undo_an_edit_made_meanwhile(folder, serve, visit):
+    tab, held = visit(serve(folder)), []
+    tab.idle()
+    tab.page.route("**/api/items/0?*", lambda route: held.append((route, route.fetch())), times=1)
+    tab.page.evaluate("import('./edit/navigation.js').then(({ reopen }) => void (window.reopened = reopen()))")
+    while not held:  # as after training, when the page asks for a proposal
+        tab.page.wait_for_timeout(20)
+    tab.click((10, 10))
+    tab.saved()
+    held[0][0].fulfill(response=held[0][1])
+    tab.page.evaluate("reopened")
+    assert tab.state("state.sheet.objects.length") == 1
+    tab.click((20, 20))
+    assert len(on_disk(tab, folder).shapes) == 2
+
+
 def test_hostile_names_stay_text(folder, serve, visit):
     if sys.platform != "win32":
         (folder / "p0.png").rename(folder / "<img src=x onerror=hacked=1>.png")

@@ -28,12 +28,13 @@ const openWanted = coalesced(async () => {
   const index = wanted;
   await settled();
   await flush();
+  const edits = state.sheet?.edits;
   const [sheet, films, problem] = await Promise.all([sheetOf(index), filmsOf(index)]).then(
     (loaded) => [...loaded, ""],
     (refusal) => [new Sheet({ index }), [], refusal.message],
   );
   const old = state.sheet;
-  if (old?.index === index && !problem && (sheet === old || state.dragging || isUnsaved(old))) return;
+  if (old?.index === index && (sheet === old || state.dragging || isUnsaved(old) || old.edits !== edits)) return;
   if (old) putPenDown();
   if (old?.index !== index) hush();
   if (old?.index !== index && !state.playing) changed({ readings: [], guides: [] });

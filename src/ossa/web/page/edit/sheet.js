@@ -9,6 +9,7 @@ import { save } from "./saver.js";
 export class Sheet {
   #past = [];
   #future = [];
+  edits = 0; // counts up, so that a slow answer from the server can be told to be out of date
 
   /** `mine` is false for a proposal that nobody has touched, which is shown but not saved. */
   constructor({ index, revision = "", mine = false, objects = [], others = [] }) {
@@ -47,6 +48,7 @@ export class Sheet {
   }
 
   commit() {
+    this.edits++;
     save(this);
     changed();
   }

@@ -87,7 +87,8 @@ function beginDrag(viewer, { spot: start, button, handle }, alone) {
     if (!state.pen) select(handle);
     const move = new Move(handle, alone);
     const film = state.films[viewer.view];
-    return { to: (spot) => move.to(film.inside(viewport.toImage(spot))), end: () => move.end() };
+    const to = (spot) => move.sheet === state.sheet && move.to(film.inside(viewport.toImage(spot))); // never unseen
+    return { to, end: () => move.end() };
   }
   const grabbed = viewport.toImage(start);
   return { to: (spot) => viewer.steer(() => viewport.hold(grabbed, spot)) };
