@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -17,8 +18,10 @@ from ossa.simulate.gait import simulate_gait
 from ossa.simulate.knees import simulate_knees
 from ossa.training.stills import corrected
 from ossa.web.examples import pins_of
+from ossa.web.export import export, exported
 from ossa.web.jobs import Job, Jobs, Outcome
 from ossa.web.material import open_material
+from ossa.web.names import Measure
 from ossa.web.project import Choices, Project, Who
 from ossa.web.still_assistant import corrected_quickly
 
@@ -105,15 +108,24 @@ def test_shrinking_a_film_for_a_drag_does_not_shift_the_result(desk):
 
 
 @pytest.mark.filterwarnings("ignore::ossa.InputWarning")
-def test_a_calibration_gives_epipolar_lines_before_anything_is_labelled(tmp_path):
+def test_a_calibration_gives_epipolar_lines_at_once_and_3d_points_in_the_export(tmp_path):
     simulation = simulate_gait(3, size=128)
     side, top = simulation.save(tmp_path)[:2]
     columns = [(camera.matrix / camera.matrix[2, 3]).ravel()[:11] for camera in simulation.cameras]
     np.savetxt(tmp_path / "cameras.csv", np.transpose(columns), delimiter=",")
     material = open_material([f"side={side.file}", f"top={top.file}"])
-    gauge = Project(material, choices=Choices(calibration=[tmp_path / "cameras.csv"])).gauge
+    project = Project(material, choices=Choices(calibration=[tmp_path / "cameras.csv"]))
     for view, (here, there) in enumerate([(side, top), (top, side)]):
         for seen, partner in zip(here.shapes, there.shapes, strict=True):
-            ((other, line),) = gauge.epipolar(view, seen.points[0], [])
+            ((other, line),) = project.gauge.epipolar(view, seen.points[0], [])
             assert other == 1 - view
             assert distances_to(np.array([(p["x"], p["y"]) for p in line]), partner.points) < 0.01
+
+    project.import_labels([side, top])
+    finished((desk := project.desk(Who())).jobs)
+    export(desk, project.gauge)
+    assert set(exported(desk)) == {"points.csv", "measurements.3d.csv", "report.html"}
+    project.setup.measures.append(Measure(name="thigh", kind="distance", ends=["hip_left", "knee_left"]))
+    export(desk, project.gauge)
+    assert len(pd.read_csv(exported(desk)["measurements.3d.csv"])) == len(side.shapes)
+    assert set(pd.read_csv(exported(desk)["measurements.csv"])["measure"]) == {"thigh"}

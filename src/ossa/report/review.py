@@ -43,4 +43,5 @@ def doubt(annotation: Annotation) -> float:
 
 
 def is_labelled(shapes: Iterable[Shape]) -> bool:
-    return any(shape.origin in ("human", "accepted") for shape in shapes)
+    """Whether a person placed or accepted any of their points."""
+    return any(s.origin in ("human", "accepted") or (s.by_hand is not None and s.by_hand.any()) for s in shapes)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import ossa
+from ossa.files import replacing
 from ossa.formats import read_labels, write_labels
 from ossa.labels import Annotation
 from ossa.report.review import doubt
@@ -64,7 +65,8 @@ class Assistant(ABC):
         sheets = sorted((s for s in self.labels.sheets.values() if s.examples), key=lambda sheet: not sheet.handled)
         chosen = sheets[: max(ENOUGH_EXAMPLES, sum(sheet.handled for sheet in sheets))]
         examples, rare = without_rare_names(examples_of(chosen, self.material.media))
-        model = ossa.train(examples, method=self.method)
+        informed = any(example.file in self.material.info for example in examples)
+        model = ossa.train(examples, info=self.material.info_file if informed else None, method=self.method)
         self.adopt(model)
         self.learned = {sheet.revision for sheet in sheets}
         warnings = (
@@ -75,10 +77,11 @@ class Assistant(ABC):
 
     def adopt(self, model: Model) -> None:
         """Use this model from now on. The last one's results go with it, so that the two are never mixed."""
-        for file in self.results_file.parent.glob("results*"):  # with what a stopped run left to resume from
-            file.unlink()
+        with replacing(self.model_file) as scratch:
+            ossa.save_model(model, scratch)
+            for file in self.results_file.parent.glob("results*"):  # with what a stopped run left to resume from
+                file.unlink()
         self.model, self.proposals, self.ran = model, {}, False
-        ossa.save_model(model, self.model_file)
 
     def keep(self, results: Iterable[Annotation]) -> None:
         self.proposals, self.ran = self.proposals | self._proposals(results), True

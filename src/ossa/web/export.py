@@ -14,7 +14,7 @@ from ossa.web.gauge import Gauge
 from ossa.web.jobs import Outcome
 from ossa.web.material import Frames, Stills
 
-FILES = ("report.html", "measurements.csv", "measurements_3d.csv", "points.csv")
+FILES = ("report.html", "measurements.csv", "measurements.3d.csv", "points.csv")
 
 
 def exported(desk: Desk) -> dict[str, Path]:
@@ -34,16 +34,16 @@ def export(desk: Desk, gauge: Gauge) -> Outcome:
     spec = read_spec(source) if source else default_spec(results.names)
     warnings: tuple[str, ...] = ()
     if spec != Spec() or gauge.calibration:
-        cameras: dict[str, Any] = (
-            {"calibration": gauge.calibration, "views": material.views} if gauge.calibration else {}
-        )
-        warnings = ossa.measure(
-            results, folder / "measurements.csv", spec=source, info=material.info_file, **cameras
-        ).warnings
+        table = folder / ("measurements.3d.csv" if spec == Spec() else "measurements.csv")
+        cameras: dict[str, Any] = {"calibration": gauge.calibration, "views": material.views}
+        given = cameras if gauge.calibration else {}
+        warnings = ossa.measure(results, table, spec=source, info=material.info_file, **given).warnings
     if isinstance(material, Frames):
         from ossa.report.track import write_track_report
 
-        write_track_report(results, folder / "report.html", media=material.media, spec=spec)
+        # The report measures in plain pixels, so it leaves out what the table has scaled or undistorted.
+        plotted = None if gauge.calibration or material.info else spec
+        write_track_report(results, folder / "report.html", media=material.media, spec=plotted)
     else:
         _write_stills_report(results, material, _summary(desk, states), folder / "report.html")
     return Outcome(" ".join([_summary(desk, states), *warnings]))
@@ -55,8 +55,10 @@ def _folder(desk: Desk) -> Path:
 
 def _summary(desk: Desk, states: Counter[str]) -> str:
     unchecked = states["proposed"] + states["flagged"] if desk.ran else 0
+    blank = sum(not desk.labels.sheets[index].examples for index, state in enumerate(desk.states()) if state == "done")
     counts = {
-        "drawn or accepted": states["done"],
+        "drawn or accepted": states["done"] - blank,
+        "marked as showing nothing": blank,
         "started but not finished": states["started"],
         "by the model and unchecked": unchecked,
         "left out as unlabelled": len(desk.material) - states["done"] - states["started"] - unchecked,

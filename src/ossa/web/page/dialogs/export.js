@@ -6,7 +6,7 @@ import { address, ask } from "../core/server.js";
 const ABOUT = {
   "report.html": ["Report", "Pictures and plots, to check by eye or to send on"],
   "measurements.csv": ["Measurements", "Widths, angles and distances, for a spreadsheet"],
-  "measurements_3d.csv": ["3-D points", "From the calibrated views"],
+  "measurements.3d.csv": ["3-D points", "From the calibrated views"],
   "points.csv": ["Points", "Every coordinate, and who placed it"],
 };
 
