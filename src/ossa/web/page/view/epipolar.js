@@ -3,13 +3,17 @@
 import { ask, coalesced } from "../core/server.js";
 import { changed, state, watch } from "../core/state.js";
 import { inHand, objectIn } from "../edit/drawing.js";
+import { standing } from "../edit/shapes.js";
 
 /** The landmark to be placed next, and the one pointed at or last touched, in each view that has them. */
 function sources() {
-  const names = new Set([inHand().name, (state.hovered ?? state.selected)?.name]);
+  const touched = (state.hovered ?? state.selected)?.name;
+  const placed = state.project.views.every((_, view) => standing(objectIn(view), touched) !== "missing");
+  const distracts = placed && state.armed && !state.dragging; // from the line of the next one
+  const names = [inHand().name, !distracts && touched];
   return state.project.views.flatMap((_, view) =>
     (objectIn(view)?.shapes ?? [])
-      .filter(({ name, kind }) => kind === "point" && names.has(name))
+      .filter(({ name, kind }) => kind === "point" && names.includes(name))
       .map(({ name, points: [{ x, y }] }) => ({ view, name, x, y })),
   );
 }

@@ -4,8 +4,8 @@ import { bounds, distance } from "../core/geometry.js";
 import { colourOf, state } from "../core/state.js";
 import { instanceCount } from "../edit/commands.js";
 import { nextIn } from "../edit/drawing.js";
-import { isMinor } from "../panels/measurements.js";
 import { pointsOf, trunkName } from "../edit/shapes.js";
+import { isMinor } from "../panels/measurements.js";
 
 const SHADOW = "rgba(0, 0, 0, 0.55)";
 const TICK = { colour: "#ffffff60", width: 1, edge: "transparent" };
@@ -73,7 +73,7 @@ export function paintPointerTag(context, viewport, view) {
   const name = state.hovered?.name ?? nextIn(view)?.name;
   if (!name || state.dragging || state.pen || !state.outlines) return;
   const { x, y } = viewport.toScreen(state.pointer);
-  tag(context, name, x + 14, y + 12, colourOf(name));
+  tag(context, name, x + 14, y + 32 < viewport.size.height ? y + 12 : y - 32, colourOf(name));
 }
 
 function tag(context, text, left, top, colour) {
