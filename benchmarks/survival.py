@@ -2,10 +2,12 @@
 
     python benchmarks/survival.py MODEL FOLDER [--images 2000]
 
-The pictures in FOLDER are copied until there are enough.
+The pictures in FOLDER are copied until there are enough. A limit on the size of files stands in for a full disk, so
+this needs Linux or macOS.
 """
 
 import argparse
+import resource
 import subprocess
 import sys
 import tempfile
@@ -27,8 +29,9 @@ def main() -> None:
         cohort = copies(sorted(options.folder.iterdir()), options.images, scratch / "cohort")
         output, partial = scratch / "out.csv", scratch / "out.partial.csv"
 
-        def start(*arguments: str) -> subprocess.Popen:
-            return subprocess.Popen([*OSSA, "fit", options.model, cohort, "-o", output, *arguments])
+        def start(*arguments: str, room: int = resource.RLIM_INFINITY) -> subprocess.Popen:
+            command = [*OSSA, "fit", options.model, cohort, "-o", output, *arguments]
+            return subprocess.Popen(command, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
 
         def table(run: subprocess.Popen) -> bytes:
             assert run.wait() == 0
@@ -45,6 +48,10 @@ def main() -> None:
             run.kill()
             run.wait()
         same = {"killed three times and resumed": table(start("--jobs", "2")) == unbroken}
+        assert start("--jobs", "2", room=len(unbroken) // 2).wait() == 2
+        kept = partial.read_bytes()
+        assert kept and unbroken.startswith(kept) and output.read_bytes() == unbroken
+        same["stopped by a full disk and resumed"] = table(start("--jobs", "2")) == unbroken
         with loopback_cluster(scratch) as (address, processes):
             reach(0.4, run := start("--scheduler", address))
             processes[-1].kill()

@@ -92,6 +92,13 @@ def test_if_every_picture_fails_the_earlier_table_stays(run, model_file, tmp_pat
     assert output.read_text() == "earlier" and list(tmp_path.iterdir()) == [output]
 
 
+def test_a_persons_labels_are_never_replaced(run, model_file, films, tmp_path):
+    labels = "file,name,x,y,origin\na.png,tip,1,2,model\nb.png,tip,3,4,human\n"
+    (output := tmp_path / "labels.csv").write_text(labels)
+    status, printed = run("fit", model_file, films, "-o", output)
+    assert status == 2 and "a person placed" in printed and output.read_text() == labels
+
+
 def test_a_picture_with_no_object_is_reported(run, model_file, films, tmp_path, monkeypatch):
     monkeypatch.setattr(stills, "outline", lambda *given: [] if given[2].name == "film2.png" else outline(*given))
     status, printed = run("fit", model_file, films, "-o", tmp_path / "out.csv", "--report", tmp_path / "out.html")

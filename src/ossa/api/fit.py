@@ -1,7 +1,7 @@
 import csv
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -91,6 +91,8 @@ def fit_stills(
     for path, suffixes in ((output, [".csv"]), (report, [".html", ".htm"])):
         if path is not None:
             check_writable(path, *suffixes)
+    if output is not None and _holds_labels(Path(output)):
+        raise InputError(f"{output} holds points that a person placed or accepted. Choose another name, or delete it.")
     model, tally = load_model(source), Tally(len(stills))
     locator_of(model)  # refuses a model of video
     page = None if report is None else _start_report(model, stills)
@@ -122,6 +124,14 @@ def fit_stills(
             about = f"{name}the {model.method} method, learned from {len(model.examples)} examples"
             page.write(report, model=about, pictures=tally.pictures, left_out=problem_rows(tally.failures, tally.empty))
     return tally
+
+
+def _holds_labels(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open(newline="", encoding="utf-8", errors="replace") as table, suppress(csv.Error):
+        return any(row.get("origin") in ("human", "accepted") and not row.get("frame") for row in csv.DictReader(table))
+    return False
 
 
 def _counted(outcomes: Iterable[tuple[str, Outlined | Failure]], tally: Tally) -> Iterator[Annotation]:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ossa.cli.console import list_failures, progress_bars, say, say_some
-from ossa.cli.options import Output, Report, Scheduler
+from ossa.cli.options import Info, Output, Report, Scheduler
 from ossa.files import beside, check_not_input
 
 
@@ -12,9 +12,7 @@ def fit(
     model: Annotated[Path, typer.Argument(help="A model from `ossa train`.")],
     images: Annotated[list[Path], typer.Argument(help="Images, or folders of them.", readable=False)],
     output: Output,
-    info: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Each file's side and pixel size, where headers lack them.")
-    ] = None,
+    info: Info = None,
     report: Report = None,
     jobs: Annotated[
         int | None,

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ossa.cli.console import say
-from ossa.cli.options import Method
+from ossa.cli.options import Calibration, Info, Method
 
 
 def label(
@@ -20,10 +20,8 @@ def label(
     ] = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="A model to propose with from the start.")] = None,
     method: Method = None,
-    calibration: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="The cameras, such as a DLT file with a column per view.")
-    ] = None,
-    info: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Each file's subject, side and scale.")] = None,
+    calibration: Calibration = None,
+    info: Info = None,
     rater: Annotated[str, typer.Option(metavar="NAME", help="Who is labelling. Each rater has a table.")] = "",
     repeat: Annotated[int, typer.Option(metavar="N", min=1, max=99, help="Which of this rater's repeats.")] = 1,
     blind: Annotated[bool, typer.Option("--blind", help="Hide proposals and other people's work.")] = False,
