@@ -15,6 +15,7 @@ from ossa.web.jobs import Outcome
 from ossa.web.material import Frames, Stills
 
 FILES = ("report.html", "measurements.csv", "measurements.3d.csv", "points.csv")
+UNDRAWN = "not labelled, or marked as showing nothing"
 
 
 def exported(desk: Desk) -> dict[str, Path]:
@@ -74,5 +75,6 @@ def _write_stills_report(results: Labels, material: Stills, summary: str, path: 
     report = FitReport(results.names, material.stills({each.file for each in drawn}))
     for annotation in drawn:
         report.add(annotation)
-    left_out = [(each.file, "no result", each.flag) for each in results if not each.shapes]
+    reasons, shown = {each.file: each.flag for each in results}, {each.file for each in drawn}
+    left_out = [(file, "no result", reasons.get(file, UNDRAWN)) for file in material.files if file not in shown]
     report.write(path, model=summary, pictures=len(material), left_out=left_out)
