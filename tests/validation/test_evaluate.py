@@ -149,9 +149,13 @@ def test_a_model_that_cannot_be_trained_fails_its_examples(knees, monkeypatch):
             raise InputError("Too odd.")
         return Found(tuple(knees.labels))
 
-    monkeypatch.setattr("ossa.api.trials.run_trial", fussy)
+    monkeypatch.setattr("ossa.validation.running.run_trial", fussy)
     found = evaluate(knees, folds="loo")
     assert found.errors["failure"][0] == "no model: Too odd."
+    assert (found.failures[0].name, found.failures[0].reason) == (
+        "asm without fold " + str(found.errors["fold"][0]),
+        "Too odd.",
+    )
     assert (len(found.failures), *found.summary.iloc[0][["n", "failed"]]) == (1, 6, 1)
 
 
@@ -180,6 +184,13 @@ def test_frames_of_one_video_are_held_out_in_runs_with_all_their_views():
 def test_a_request_that_cannot_be_met_is_refused_before_training(knees, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(knees, **options)
+
+
+def test_a_models_own_results_are_pointed_out_as_no_truth():
+    labels = dots(range(6))
+    fitted = replace(labels[0], shapes=[replace(shape, origin="model") for shape in labels[0].shapes])
+    found, _ = pretend(Labels([fitted, *labels[1:]]), lambda *_: 1)
+    assert any("placed 2 of the shapes" in warning for warning in found.warnings)
 
 
 def test_a_faulty_example_is_refused_rather_than_failing_every_fold(knees):

@@ -1,8 +1,8 @@
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from ossa.agreement.facts import facts_of
 from ossa.api.findings import output_folder, save_findings
-from ossa.api.trials import trial_runner
 from ossa.arrays import Image
 from ossa.files import PathLike
 from ossa.formats import LabelSource, read_labels, write_labels
@@ -13,6 +13,7 @@ from ossa.validation.crossing import cross
 from ossa.validation.evaluation import Evaluation, designed, evaluated
 from ossa.validation.examples import checked_examples, shape_curves
 from ossa.validation.grid import candidates_for
+from ossa.validation.running import trial_runner
 
 
 def evaluate(
@@ -47,10 +48,10 @@ def evaluate(
     with trial_runner(folder, media, jobs, scheduler) as run:
         evaluation = evaluated(cross(design, facts, run), facts)
         best = next(each for each in candidates if each.choices == evaluation.best)
-        evaluation.shape_model = shape_curves(examples, media, best.recipe.settings)
+        evaluation = replace(evaluation, shape_model=shape_curves(examples, media, best.recipe.settings))
         if folder is not None:
-            evaluation.report = folder / "report.html"
+            evaluation = replace(evaluation, report=folder / "report.html")
             save_findings(evaluation, folder)
             write_labels(evaluation.predictions, folder / "predictions.csv")
-            write_evaluation_report(evaluation, evaluation.report, examples, media)
+            write_evaluation_report(evaluation, folder / "report.html", examples, media)
     return evaluation

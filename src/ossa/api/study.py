@@ -5,10 +5,10 @@ from pathlib import Path
 from ossa.agreement.comparison import Comparison, compare_sets
 from ossa.api.compare import saved
 from ossa.api.findings import output_folder
-from ossa.api.trials import trial_runner
 from ossa.files import PathLike
 from ossa.formats import write_labels
 from ossa.formats.media import Media
+from ossa.validation.running import trial_runner
 from ossa.validation.study import model_sets, study_trials
 from ossa.validation.study_file import read_study
 

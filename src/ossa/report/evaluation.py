@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import Protocol
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -16,34 +15,20 @@ from ossa.report.intervals import with_intervals
 from ossa.report.overlay import overlay_jpeg
 from ossa.report.page import Card, Page
 from ossa.report.palette import COLOURS, FLAGGED
+from ossa.training.examples import picture_names
+from ossa.validation.evaluation import Evaluation
 
 WORST_SHOWN, MOST_GRID_FIGURES = 8, 10
 
 
-class Evaluated(Protocol):
-    """The parts of `validation.evaluation.Evaluation` that the page shows."""
-
-    result: str
-    warnings: tuple[str, ...]
-    methods: str
-    best: dict[str, str]
-    failures: tuple[str, ...]
-    predictions: Labels
-    summary: pd.DataFrame
-    errors: pd.DataFrame
-    grid: pd.DataFrame
-    choices: pd.DataFrame
-    shape_model: pd.DataFrame
-
-
-def write_evaluation_report(found: Evaluated, path: Path, examples: Labels, media: Media) -> None:
+def write_evaluation_report(found: Evaluation, path: Path, examples: Labels, media: Media) -> None:
     """Write the page, and its figures into `figures` beside it."""
     whole, unit = found.summary.iloc[0], found.summary["unit"].iloc[0]
     page = Page("Cross-validation", f"{whole['n']} examples in {found.errors['fold'].nunique()} folds")
     page.facts({f"Mean error, {unit}": whole["mean"], f"Median, {unit}": whole["median"], "Failed": whole["failed"]})
     page.heading("Result")
     page.text(found.result)
-    for warning in (*found.failures[:10], *found.warnings):
+    for warning in (*map(str, found.failures[:10]), *found.warnings):
         page.warning(warning)
     page.table(with_intervals(found.summary.drop(columns="unit")), f"Held-out errors in {unit} (summary.csv).")
     wholes = found.errors.groupby("example").agg({"error": "mean", "failure": "first", "flag": "first"})
@@ -74,7 +59,7 @@ def _histogram(axes: Axes, wholes: pd.DataFrame, unit: str) -> None:
         axes.legend()
 
 
-def _grid(page: Page, found: Evaluated, unit: str) -> None:
+def _grid(page: Page, found: Evaluation, unit: str) -> None:
     wholes = found.grid[found.grid["name"] == found.summary["name"].iloc[0]]
     page.table(
         with_intervals(wholes.drop(columns=["name", "unit", "one_way_median", "one_way_mean"])),
@@ -135,8 +120,9 @@ def _cards(worst: pd.DataFrame, examples: Labels, predictions: Labels, media: Me
     def called(name: str, annotation: Annotation) -> Annotation:
         return replace(annotation, shapes=tuple(replace(s, name=name, error90=None) for s in annotation.shapes))
 
+    titles = picture_names(examples)
     for number, error, failure, flag in worst.itertuples():
         truth = examples[number]
         fits = [called("model", a) for a in predictions if (a.file, a.frame) == (truth.file, truth.frame)]
         picture = overlay_jpeg(media.picture(truth.file, truth.frame), [called("labels", truth), *fits])
-        yield Card(truth.where, picture, f"{error:.2f} {unit}", "; ".join(filter(None, (failure, flag))))
+        yield Card(titles[number], picture, f"{error:.2f} {unit}", "; ".join(filter(None, (failure, flag))))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ossa.agreement.facts import Facts
 from ossa.arrays import Ints
+from ossa.batch import Failure
 from ossa.errors import InputError
 from ossa.labels import Annotation, Labels
 from ossa.training.examples import FEWEST_EXAMPLES
@@ -59,7 +60,7 @@ class Crossed:
     design: Design
     scores: dict[tuple[Candidate, LeftOut], pd.DataFrame]
     found: dict[tuple[Candidate, int], dict[int, Annotation]]  # by candidate and fold, then by example
-    failures: tuple[str, ...]  # trials that gave no model
+    failures: tuple[Failure, ...]  # trials that gave no model
 
     def errors(self, choices: Sequence[Candidate]) -> pd.DataFrame:
         """Every example's errors, when each fold uses its own choice of candidate."""
@@ -81,13 +82,13 @@ def cross(design: Design, facts: Facts, run: Runner) -> Crossed:
     cells = [(candidate, folds) for folds in design.omissions() for candidate in design.candidates]
     trials = [design.trial(*cell) for cell in cells]
     scores, found, failures = {}, {}, []
-    for (candidate, folds), trial, outcome in zip(cells, trials, run(trials), strict=True):
+    for (candidate, folds), outcome in zip(cells, run(trials), strict=True):
         held_out = design.held_out(folds)
         scores[candidate, folds] = score(held_out, outcome, design.labels.names, facts)
         if len(folds) == 1:
             found[candidate, min(folds)] = partners(held_out, outcome.annotations) if isinstance(outcome, Found) else {}
-        if isinstance(outcome, str):
-            failures.append(f"{trial.name}: {outcome}")
+        if isinstance(outcome, Failure):
+            failures.append(outcome)
     if len(failures) == len(trials):
         raise InputError(f"No model could be trained. {failures[0]}")
     return Crossed(design, scores, found, tuple(failures))

@@ -10,6 +10,7 @@ import pandas as pd
 from ossa.agreement.clusters import Clusters, cluster, memory_in_frames
 from ossa.agreement.facts import Facts, place_table
 from ossa.agreement.wording import counted, interval
+from ossa.batch import Failure
 from ossa.errors import InputError
 from ossa.labels import Labels
 from ossa.stats.intervals import mean_of
@@ -22,7 +23,7 @@ from ossa.version import __version__
 EXAMPLE = ["file", "frame", "view", "instance", "subject", "fold"]
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """What `evaluate` returns. Each table is also saved under its name, as CSV."""
 
@@ -30,7 +31,7 @@ class Evaluation:
     warnings: tuple[str, ...]
     methods: str
     best: dict[str, str]  # the grid's values with the least error
-    failures: tuple[str, ...]  # models that could not be trained; their examples count as failed
+    failures: tuple[Failure, ...]  # models that could not be trained; their examples count as failed
     predictions: Labels  # for each example, by a model that never saw it
     summary: pd.DataFrame  # the figures to quote: nested, if there is a grid
     errors: pd.DataFrame  # what they are made of
@@ -114,6 +115,8 @@ def _warnings(design: Design, facts: Facts) -> list[str]:
     warnings = []
     if _one_film(design.labels, facts):
         warnings.append("The frames are all of one subject, so this says nothing of how the model does on another.")
+    if count := sum(shape.origin == "model" for annotation in design.labels for shape in annotation.shapes):
+        warnings.append(f"A model placed {count:,} of the shapes that are taken as the truth, which flatters its kind.")
     if len(design.candidates) > 1 and not design.inner:
         warnings.append("The best settings were chosen on the folds that score them, so their error is optimistic.")
     return warnings

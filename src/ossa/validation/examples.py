@@ -1,7 +1,5 @@
 """What is done with all the examples together: checking them, and describing their shapes. No score depends on it."""
 
-from dataclasses import asdict
-
 import pandas as pd
 
 from ossa.errors import InputError
@@ -12,6 +10,8 @@ from ossa.shape.quality import shape_quality
 from ossa.training.examples import check_count, read_drawn
 from ossa.training.hands import still_lesson
 from ossa.training.video import video_lesson, vouched_for
+
+CURVES = ["modes", "compactness", "generalisation", "generalisation_error", "specificity", "specificity_error"]
 
 
 def checked_examples(labels: Labels, media: Media) -> Labels:
@@ -32,4 +32,6 @@ def shape_curves(labels: Labels, media: Media, settings: ShapeSettings) -> pd.Da
     else:
         lesson = video_lesson(labels, media, settings)
     views = lesson.views(lesson.examples, settings)
-    return pd.concat(pd.DataFrame({"view": view.name} | asdict(shape_quality(view.shape))) for view in views)
+    qualities = {view.name: shape_quality(view.shape) for view in views}
+    tables = (pd.DataFrame({"view": name} | {c: getattr(own, c) for c in CURVES}) for name, own in qualities.items())
+    return pd.concat(tables, ignore_index=True)

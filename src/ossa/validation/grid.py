@@ -7,8 +7,7 @@ from math import prod
 
 from ossa.errors import InputError
 from ossa.labels import Labels
-from ossa.training.methods import Recipe
-from ossa.validation.trials import recipe_on
+from ossa.training.methods import Recipe, recipe_on
 
 MOST_CANDIDATES = 1000
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ossa.agreement.distances import shape_distance, whole_shapes
 from ossa.agreement.facts import Facts
 from ossa.agreement.matching import nearest_objects
+from ossa.batch import Failure
 from ossa.geometry.curves import distances_to, looped
 from ossa.labels import Annotation, Shape
 from ossa.stats.intervals import mean_size
@@ -20,10 +21,12 @@ FAILED_BEYOND = 0.05
 CHARGE_IF_NOT_FOUND = 0.5
 
 
-def score(held_out: Mapping[int, Annotation], outcome: Found | str, names: Sequence[str], facts: Facts) -> pd.DataFrame:
+def score(
+    held_out: Mapping[int, Annotation], outcome: Found | Failure, names: Sequence[str], facts: Facts
+) -> pd.DataFrame:
     """A row for each numbered example and each of its shapes."""
-    found = partners(held_out, () if isinstance(outcome, str) else outcome.annotations)
-    absence = f"no model: {outcome}" if isinstance(outcome, str) else "not found"
+    found = partners(held_out, () if isinstance(outcome, Failure) else outcome.annotations)
+    absence = f"no model: {outcome.reason}" if isinstance(outcome, Failure) else "not found"
     return pd.DataFrame(
         {"example": number} | row
         for number, truth in held_out.items()

@@ -9,6 +9,7 @@ from ossa.agreement.comparison import lined_up
 from ossa.agreement.facts import facts_of
 from ossa.agreement.label_sets import LabelSet
 from ossa.agreement.matching import Instant, instant_of
+from ossa.batch import Failure
 from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
@@ -51,8 +52,8 @@ def study_trials(study: Study, media: Media) -> list[Trial]:
 def model_sets(sets: Sequence[LabelSet], trials: Sequence[Trial], run: Runner) -> list[LabelSet]:
     models = []
     for trainer, trial, outcome in zip(sets, trials, list(run(trials)), strict=True):
-        if isinstance(outcome, str) or not outcome.annotations:
-            why = outcome if isinstance(outcome, str) else "it found nothing."
+        if isinstance(outcome, Failure) or not outcome.annotations:
+            why = outcome.reason if isinstance(outcome, Failure) else "it found nothing."
             raise InputError(f"The model for {trainer.title} failed: {why}")
         labels, training = Labels(outcome.annotations), Labels(trial.training)
         models.append(

@@ -15,8 +15,7 @@ from ossa.errors import InputError
 from ossa.formats import limits, read_labels
 from ossa.formats.tables import ENCODING
 from ossa.measurement.spec import read_spec
-from ossa.training.methods import Recipe
-from ossa.validation.trials import recipe_on
+from ossa.training.methods import Recipe, recipe_on
 
 MOST_BYTES = 1_000_000
 TEXT, TABLE = (str, "text in quotes"), (dict, "a table")

@@ -1,13 +1,14 @@
 """One model learned and applied. A trial holds no coordinates of the pictures that it is tried on."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from ossa.batch import Failure
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
 from ossa.training.learn import learn_model
-from ossa.training.methods import VIDEO_METHOD, Recipe, recipe_for
+from ossa.training.methods import Recipe
 from ossa.training.model import Model
 from ossa.training.stills import outline
 from ossa.training.video import labelled_recordings
@@ -27,13 +28,7 @@ class Found:
     annotations: tuple[Annotation, ...]
 
 
-Runner: TypeAlias = Callable[[Sequence[Trial]], Iterable[Found | str]]  # in order; text is why a trial failed
-
-
-def recipe_on(labels: Labels, method: str | None, preset: str | None, settings: Mapping[str, object] | None) -> Recipe:
-    """The recipe that these labels will really be learned by: video has a default method of its own."""
-    video = labels[0].frame is not None
-    return recipe_for(VIDEO_METHOD if video and method in (None, "default") else method, preset, settings)
+Runner: TypeAlias = Callable[[Sequence[Trial]], Iterable[Found | Failure]]  # in order
 
 
 def blanked(annotations: Iterable[Annotation]) -> tuple[Annotation, ...]:

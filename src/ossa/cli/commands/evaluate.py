@@ -48,7 +48,7 @@ def evaluate(
             jobs=jobs,
             scheduler=scheduler,
         )
-    for line in (*found.failures, *found.warnings, found.result, f"The report is {output / 'report.html'}."):
+    for line in (*map(str, found.failures), *found.warnings, found.result, f"The report is {output / 'report.html'}."):
         say(line)
     if found.failures:
         raise typer.Exit(1)

@@ -19,12 +19,13 @@ def trial_runner(folder: Path | None, media: Media, jobs: int, scheduler: str | 
     """
     with resumable(folder and folder / "trials", "", Found) as journal:
 
-        def run(trials: Sequence[Trial]) -> Iterator[Found | str]:
+        def run(trials: Sequence[Trial]) -> Iterator[Found | Failure]:
             arrays = fingerprint(dict(media.arrays)) if journal else ""
             tasks = [Task(f"{trial.name} {_identity(trial) if journal else ''}{arrays}", trial) for trial in trials]
             work = partial(run_trial, media)
-            for outcome in run_tasks(work, tasks, title="Models", jobs=jobs, scheduler=scheduler, journal=journal):
-                yield outcome.reason if isinstance(outcome, Failure) else outcome
+            outcomes = run_tasks(work, tasks, title="Models", jobs=jobs, scheduler=scheduler, journal=journal)
+            for trial, outcome in zip(trials, outcomes, strict=True):
+                yield Failure(trial.name, outcome.reason) if isinstance(outcome, Failure) else outcome
 
         yield run
 
