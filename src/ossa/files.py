@@ -3,7 +3,7 @@
 import errno
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -11,6 +11,7 @@ from typing import TypeAlias
 from ossa.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+OPTION_MARK = "::"  # between a path and each of its options
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -31,10 +32,24 @@ def check_writable(path: PathLike, *suffixes: str) -> None:
         raise InputError(f"{target} cannot be written: {folder} is not a folder that you may write in.")
 
 
-def check_not_input(output: PathLike | None, source: object) -> None:
-    """Refuse an output that would replace the file `source`, if that is a file at all."""
-    if output and isinstance(source, str | os.PathLike) and Path(source).resolve() == Path(output).resolve():
-        raise InputError(f"{output} is an input, and the result would replace it. Choose another name.")
+def check_not_input(output: PathLike | None, *sources: object) -> None:
+    """Refuse an output that would replace one of `sources`: paths, or lists of them. Anything else is passed over."""
+    if output is None or not (target := _without_options(output)).is_file():
+        return
+    if any(source.exists() and source.samefile(target) for source in _paths_in(sources)):
+        raise InputError(f"{target} is an input, and the result would replace it. Choose another name.")
+
+
+def _paths_in(sources: Iterable[object]) -> Iterator[Path]:
+    for source in sources:
+        if isinstance(source, str | os.PathLike):
+            yield _without_options(source)
+        elif isinstance(source, list | tuple | set):
+            yield from _paths_in(source)
+
+
+def _without_options(path: PathLike) -> Path:
+    return Path(os.fspath(path).partition(OPTION_MARK)[0])
 
 
 @contextmanager

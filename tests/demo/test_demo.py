@@ -12,7 +12,8 @@ from pytest import approx
 import ossa
 from ossa.api import demo
 from ossa.measurement.spec import read_spec
-from ossa.training.methods import DEFAULT_METHOD, METHODS
+from ossa.report.page import Page
+from ossa.training.methods import METHODS, STILLS_METHOD
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -22,8 +23,8 @@ def small(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name, size in {"LABELLED_KNEES": 10, "SUBJECTS": 3, "FRAMES": 20, "LABELLED_FRAMES": 6}.items():
         monkeypatch.setattr(demo, name, size)
-    method = METHODS[DEFAULT_METHOD]
-    monkeypatch.setitem(METHODS, DEFAULT_METHOD, replace(method, defaults=replace(method.defaults, effort=0.1)))
+    method = METHODS[STILLS_METHOD]
+    monkeypatch.setitem(METHODS, STILLS_METHOD, replace(method, defaults=replace(method.defaults, effort=0.1)))
 
 
 def blocks(page, language):
@@ -44,7 +45,7 @@ def follow(run, monkeypatch):
                 status, printed = run(*arguments)
                 assert (program, status) == ("ossa", 0), f"{line}\n{printed}"
                 said += printed
-        assert Path("report.html").is_file()
+        assert demo.SIMULATED in Path("report.html").read_text("utf-8")
         return reported_error(said)
 
     return follow
@@ -89,7 +90,11 @@ def test_the_manuals_specs_are_valid(page):
 
 
 def test_a_demo_overwrites_only_its_own_folder(run, monkeypatch):
-    monkeypatch.setitem(demo.DEMOS, "knee", lambda folder: demo.Demo(folder / "report.html", ""))
+    def empty(folder):
+        Page("Nothing").write(folder / "report.html")
+        return demo.Demo(folder / "report.html", "")
+
+    monkeypatch.setitem(demo.DEMOS, "knee", empty)
     assert [run("demo")[0], run("demo")[0], run("demo", "lips", "-o", "ossa-demo/knee")[0]] == [0, 0, 2]
     Path("labels.csv").write_text("mine")
     status, printed = run("demo", "-o", ".")

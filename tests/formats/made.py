@@ -55,10 +55,11 @@ def number_in(frame):
     return int(np.packbits(frame[24, 4::8] > 120)[0])
 
 
-def movie(path, count=6, codec="mjpeg", *, times=None, options=None, container=None):
+def movie(path, count=6, codec="mjpeg", *, times=None, options=None, container=None, wideness=1):
     with av.open(str(path), "w", options=container) as file:
         stream = file.add_stream(codec, rate=25, options=options)
         stream.width, stream.height = 64, 48
+        stream.codec_context.sample_aspect_ratio = Fraction(wideness)
         stream.pix_fmt = {"mjpeg": "yuvj420p", "rawvideo": "bgr24", "ffv1": "gray"}.get(codec, "yuv420p")
         for number in range(count):
             frame = av.VideoFrame.from_ndarray(numbered_frame(number), "gray")

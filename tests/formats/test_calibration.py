@@ -43,10 +43,28 @@ def assert_cameras(cameras, *expected):
     assert_allclose([camera.project(WORLD) for camera in cameras], expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("text", [rows(dlt()), "side;top\n" + rows(dlt(), ";").replace(".", ","), rows(dlt(), "\t")])
+@pytest.mark.parametrize(
+    "text", [rows(dlt()), "Trial 1\nA;B\n" + rows(dlt(), ";").replace(".", ","), rows(dlt(), "\t")]
+)
 def test_dlt_columns_are_the_views_in_order(save, text):
     with pytest.warns(InputWarning, match="y down and pixels counted from 0|taken in order as: top, side"):
         assert_cameras(read_calibration(save("dlt.csv", text), ["top", "side"]), seen(0), seen(1))
+
+
+def test_dlt_columns_that_bear_the_views_names_are_matched_by_them(save):
+    assert_cameras(read_calibration(save("dlt.csv", '"Side",top\n' + rows(dlt())), ["top", "side"]), seen(1), seen(0))
+
+
+@pytest.mark.parametrize("header", [",0,1\n", '"","V1","V2"\n'], ids=["pandas", "R"])
+def test_row_numbers_are_not_a_camera(save, header):
+    path = save("dlt.csv", header + rows(np.c_[np.arange(11) + ("V" in header), dlt()]))
+    assert_cameras(read_calibration(path, ["cam1", "cam2"]), seen(0), seen(1))
+
+
+def test_each_camera_is_turned_over_by_its_own_height(save):
+    side, top = (dlt([[1, 0, 1], [0, -1, height], [0, 0, 1]])[:, place] for place, height in enumerate((30, 50)))
+    path, sizes = save("dlt.csv", rows(np.c_[side, top])), {"cam1": (40, 30), "cam2": (40, 50)}
+    assert_cameras(read_calibration(f"{path}::y=up", ["cam2", "cam1"], sizes=sizes), seen(1), seen(0))
 
 
 def test_dlt_with_y_up_must_be_declared(save):

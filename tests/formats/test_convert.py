@@ -23,7 +23,7 @@ def test_options_follow_a_path_on_the_command_line(save, run, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["a.csv", "a.csv"], "is the input too"),
+        (["a.csv", "a.csv"], "is an input"),
         (["a.csv", "out"], "its name does not tell the format"),
         (["a.csv", "out.xml"], "reads cvat but does not write it"),
         (["a.csv", "out.csv", "--to", "xmalab"], "holds one recording"),

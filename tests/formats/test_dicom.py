@@ -1,12 +1,11 @@
 from functools import partial
 from pathlib import Path
 
-import cv2
 import imagecodecs
 import numpy as np
 import pydicom
 import pytest
-from formats.made import dicom, png
+from formats.made import dicom
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
 
@@ -103,30 +102,6 @@ def test_a_file_without_the_preamble(tmp_path, save):
     whole = dicom(tmp_path / "a.dcm", PIXELS[0], syntax=uid.ImplicitVRLittleEndian).read_bytes()
     for start in (132, whole.index(b"\x08\x00\x16\x00")):
         assert_array_equal(Media().picture(save("old", whole[start:])).pixels, PIXELS[0])
-
-
-def test_one_knee_in_three_files_has_the_same_widths(tmp_path):
-    from ossa.simulate.knees import simulate_knees
-
-    knees = simulate_knees(7, size=128, sides=("right",))
-    model = ossa.train(knees.labels[:6], arrays=knees.arrays, method="asm")
-    image = knees.arrays[knees.labels[6].file.name]
-    deep = np.round(image * (4095 / 255)).astype(np.uint16)
-    wide = cv2.resize(deep, (128, 192), interpolation=cv2.INTER_LINEAR)
-    files = [
-        png(tmp_path / "plain.png", image),
-        dicom(tmp_path / "negative.dcm", 4095 - deep, PhotometricInterpretation="MONOCHROME1", PixelSpacing=[0.6, 0.6]),
-        dicom(tmp_path / "oblong.dcm", wide, PixelSpacing=[0.4, 0.6]),
-    ]
-    plain, negative, oblong = (_widths(ossa.fit(model, [file])) for file in files)
-    assert len(plain) > 2
-    assert_allclose(negative, 0.6 * plain, atol=0.03)
-    assert_allclose(oblong, 0.6 * plain, atol=0.15)
-
-
-def _widths(labels):
-    table = ossa.measure(labels).table.dropna(subset="value")
-    return table["value"][table["unit"].isin(["mm", "px"])].to_numpy()
 
 
 def test_nothing_about_the_patient_reaches_an_output(tmp_path, run):

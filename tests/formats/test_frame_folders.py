@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from formats.made import number_in, numbered_frame, png
 
-from ossa import InputError
+from ossa import InputError, InputWarning
 from ossa.formats.media import Media
 
 
@@ -43,3 +43,10 @@ def test_a_frame_of_another_size_is_refused(tmp_path):
     png(tmp_path / "2.png", np.zeros((5, 5), np.uint8))
     with pytest.raises(InputError, match="frame 1 is 5 x 5 pixels, but the first is 60 x 40"):
         list(Media().video(tmp_path).frames())
+
+
+def test_a_missing_frame_is_named(tmp_path):
+    for number in (10, 20, 40):
+        png(tmp_path / f"{number}.png")
+    with pytest.warns(InputWarning, match=r"missing between 20\.png and 40\.png"):
+        assert len(Media().video(tmp_path)) == 3

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from formats.made import movie, number_in, numbered_frame
 
-from ossa import InputError
+import ossa
+from ossa import Annotation, InputError, Shape
 from ossa.formats.media import Media
 
 COUNT = 40
@@ -90,6 +91,13 @@ def test_a_phone_video_is_turned_upright(tmp_path):
     video = Media().video(path)
     assert video.size == (48, 64)
     assert np.abs(video.frame(2) - np.rot90(numbered_frame(2), -1).astype(int)).mean() < 5
+
+
+def test_oblong_pixels_are_measured_as_they_are_shown(tmp_path):
+    corner = [Shape(name, "point", xy) for name, xy in {"a": (10, 20), "b": (0, 0), "c": (10, 0)}.items()]
+    labels = Annotation(movie(tmp_path / "a.mp4", codec="mpeg4", wideness=2), corner, 0)
+    table = ossa.measure(labels, spec={"angle": {"corner": {"between": ["a", "b", "c"]}}}).table
+    assert table["value"].tolist() == pytest.approx([45])
 
 
 def test_a_playlist_is_not_followed(tmp_path, save):

@@ -44,3 +44,18 @@ def test_views_and_videos(save, tmp_path, monkeypatch):
         parse_views(["a/side.avi", "b/side.avi"])
     with pytest.raises(InputError, match="names no video"):
         parse_views(["side="])
+
+
+def test_videos_that_begin_and_end_alike_do_not_match(save):
+    dark = bytes(1 << 21)
+    assert match_files([save("a/side.avi", dark + b"one" + dark)], [save("b/side.avi", dark + b"two" + dark)]) == {}
+
+
+def test_folders_of_frames_match_only_their_copies(save):
+    for trial, content in {"original": "one", "copy": "one", "other": "two"}.items():
+        for number in range(3):
+            save(f"{trial}/side/{number}.png", content)
+    copy = save("copy/side/Thumbs.db", "x").parent
+    original, other = (copy.parents[1] / trial / "side" for trial in ("original", "other"))
+    assert match_files([original], [copy]) == {original: copy}
+    assert match_files([original], [other]) == {}

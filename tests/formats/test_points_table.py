@@ -2,29 +2,45 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_equal
 
 from ossa import Annotation, InputError, InputWarning, Shape, read_labels, write_labels
 
 HEADER = "file,frame,view,name,kind,index,x,y,side\n"
+SAVED = Path(__file__).resolve().parent / "saved"
 
 
-def test_every_column_comes_back(tmp_path):
+def every_column(folder):
     line = np.array([[1, 2], [3.5, 4], [5, -6.125]])
     shapes = (
         Shape("tibia", "open", line, 0, "model", np.array([1, np.nan, 2.5]), np.array([True, False, False])),
-        Shape("tibia:outer", "open", line[:1], 1, "accepted"),
-        Shape("=tip", "point", line[0], 0, "human"),
+        Shape("tibia:outer", "open", line[:2], 0, "accepted"),
+        Shape("tibia:outer", "open", line[1:], 1, "accepted"),
+        Shape("fémur, distal", "closed", line),
     )
-    labels = [
-        Annotation(tmp_path / "films" / "=é.png", shapes, None, "", "", 1, "left", True, "007", "faint; at the edge"),
-        Annotation(tmp_path / "side.avi", shapes[2:], 0, "1", "2", mirrored=False),
-        Annotation(tmp_path / "blank.png", (), flag="nothing found"),
+    return [
+        Annotation(folder / "films" / "0412.png", shapes, None, "", "", 1, "left", True, "007", "faint; at the edge"),
+        Annotation(folder / "0031", [Shape("=tip", "point", line[0], 0, "human")], 120, "01", "02", 0, "right", False),
+        Annotation(folder / "blank.png", (), flag="nothing found"),
     ]
-    write_labels(iter(labels), tmp_path / "out" / "points.csv")
+
+
+def test_a_table_saved_by_the_first_release_opens_whole():
+    """Users keep such tables for ever, so never change this file. For a new column, add another."""
+    assert_equal([asdict(a) for a in read_labels(SAVED / "points.csv")], [asdict(a) for a in every_column(SAVED)])
+
+
+def test_every_column_of_the_first_release_is_still_written_in_its_place(tmp_path):
+    write_labels(iter(every_column(tmp_path)), tmp_path / "points.csv")
+    saved, written = (pd.read_csv(folder / "points.csv", dtype=str) for folder in (SAVED, tmp_path))
+    pd.testing.assert_frame_equal(written.iloc[:, : saved.shape[1]], saved)
+
+
+def test_files_are_named_from_the_tables_folder(tmp_path):
+    write_labels([Annotation(tmp_path / "films" / "=é.png", (), flag="blank")], tmp_path / "out" / "points.csv")
     assert "\n../films/=é.png," in (tmp_path / "out" / "points.csv").read_text("utf-8")
-    assert_equal([asdict(a) for a in read_labels(tmp_path / "out" / "points.csv")], [asdict(a) for a in labels])
 
 
 def test_a_table_without_rows_is_no_labels(tmp_path):

@@ -50,6 +50,13 @@ def test_what_is_ambiguous_or_wrong_is_named(save, content, message):
         read_table(save("info.csv", content), ["file"], ["size"])
 
 
+def test_text_that_looks_like_numbers_stays_text(tmp_path):
+    columns = {"digits": ["007", "7", "12345678901234567890"], "numbers": ["1.10", "1e3", "-0"]}
+    columns["words"] = ["TRUE", "False", ""]
+    write_table(pd.DataFrame(columns), tmp_path / "out.csv")
+    assert read_table(tmp_path / "out.csv", ["digits"]).to_dict("list") == columns
+
+
 def test_text_never_becomes_a_formula_and_comes_back_unchanged(tmp_path):
     texts = ["=1+1", "+a", "-a", "@a", "'=a", "'plain", "-5", "<script>", 'a,"b"\nc']
     write_table(pd.DataFrame({"name": texts, "=x": pd.Categorical(texts), "value": -1.5}), tmp_path / "out.csv")

@@ -87,6 +87,15 @@ def test_three_dimensional_points_both_ways(save, tmp_path):
         read_labels(source)
 
 
+def test_what_is_left_out_of_three_dimensional_points_is_said(save, tmp_path):
+    source = save("a.csv", "frame,name,x,y,z,flag\n0,hip,1,2,3,lost\n1,hip,1,,3,\n")
+    with pytest.warns(InputWarning) as notes:
+        assert ossa.convert(source, tmp_path / "wide.csv", to="xmalab") == 1
+    assert [str(note.message).rpartition(": ")[2] for note in notes] == ["flag.", "hip in frame 1."]
+    with pytest.raises(InputError, match="holds no 3-D points"):
+        ossa.convert(save("b.csv", "hip_X,hip_Y,hip_Z\n"), tmp_path / "tidy.csv")
+
+
 def test_the_pigs_export_equals_its_points_table(data):
     exported, table = read_labels(data / "pig/trial2_xmalab.csv"), read_labels(data / "pig/test.csv")
     assert {a.file for a in exported} == {a.file for a in table}

@@ -15,6 +15,8 @@ import ossa
 from ossa.measurement.change import first_visit
 from ossa.simulate.knees import simulate_knees
 
+pytestmark = pytest.mark.filterwarnings("ignore::ossa.InputWarning")
+
 
 def measured(*arguments, **options):
     return ossa.measure(*arguments, **options).table.set_index("measure")
@@ -122,6 +124,29 @@ def test_two_knees_on_one_film_take_their_sides_from_the_layout(info, sides):
     assert ossa.measure(knees, info=info_of(**info), wide=True).table["side"].tolist() == sides
 
 
+@pytest.mark.parametrize(("flipped", "written"), [("yes", ["left", "right"]), ("no", ["right", "left"])])
+def test_sides_that_contradict_the_layout_are_flagged(flipped, written):
+    knees = [knee(side=written[0]).moved(lambda p: p + np.array([200, 0])), knee(side=written[1], instance=1)]
+    table = ossa.measure(knees, info=info_of(flipped=flipped), wide=True).table
+    assert table["side"].tolist() == ["right", "left"] and table["flag"].str.contains("by its place").all()
+    if flipped == "yes":  # the knee on the left has its narrow, medial side towards the other
+        assert table["medial_min"][1] == approx(4)
+
+
+def test_subjects_that_r_left_empty_are_not_one_person(tmp_path):
+    (tmp_path / "info.csv").write_text("file,subject,visit,side,flipped\na,NA,0,NA,NA\nb,NA,1,R,N\n")
+    table = ossa.measure([knee("a"), knee("b")], info=tmp_path / "info.csv", wide=True).table
+    assert table["medial_min"].tolist() == approx([4, 4]) and "medial_min_change" not in table
+
+
+def test_subjects_that_differ_only_in_their_zeros_stay_apart(tmp_path):
+    (tmp_path / "info.csv").write_text("file,subject,visit\n01,007,00\n1,7,01\n")
+    ossa.measure([knee("01"), knee("1")], tmp_path / "out.csv", info=tmp_path / "info.csv", wide=True)
+    table = pd.read_csv(tmp_path / "out.csv", dtype=str)
+    assert table[["file", "subject", "visit"]].to_numpy().tolist() == [["01", "007", "00"], ["1", "7", "01"]]
+    assert "medial_min_change" not in table
+
+
 def test_change_is_later_minus_first_for_the_same_subject_and_side():
     errors = {"femur": 0.6, "tibia": 0.8}
     widths = {"a": 3, "b": 4, "c": 3.5, "d": 5, "e": 2}
@@ -177,6 +202,8 @@ def test_bones_from_two_tables_are_joined_but_rival_outlines_are_refused():
     assert measured([femur, knee("other.png")]).flag["medial_min"].tolist() == ["tibia is not outlined", ""]
     with pytest.raises(ossa.InputError, match="'tibia' in two tables"):
         ossa.measure([knee(), tibia])
+    with pytest.raises(ossa.InputError, match="left in one table and right in another"):
+        ossa.measure([femur, replace(tibia, side="left")])
 
 
 @pytest.mark.parametrize(
@@ -207,5 +234,5 @@ def test_a_faulty_info_table_is_refused_in_one_line(text, cause, run, tmp_path):
 def test_the_points_are_never_overwritten(run, tmp_path):
     ossa.write_labels([knee()], points := tmp_path / "points.csv")
     status, printed = run("measure", points, "-o", points)
-    assert status == 2 and "one of the inputs" in printed
+    assert status == 2 and "is an input" in printed
     assert ossa.read_labels(points).names == ("femur", "tibia")

@@ -17,7 +17,7 @@ from ossa.measurement.space import measure_instants, triangulated
 from ossa.measurement.spec import read_spec
 from ossa.simulate.gait import simulate_gait
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*taken in order")
+pytestmark = pytest.mark.filterwarnings("ignore::ossa.InputWarning")
 
 SPEC = {
     "calibration_unit": "mm",
@@ -67,13 +67,14 @@ def test_true_points_give_true_positions_angles_and_times(gait, dlt, run, tmp_pa
 
 def test_with_nothing_else_to_measure_the_output_is_the_3d_points(gait, dlt, tmp_path):
     result = ossa.measure(gait.labels, tmp_path / "out.csv", calibration=dlt, report=tmp_path / "report.html")
-    assert [path.name for path in result.written] == ["out.csv", "report.html"]
+    assert [path.name for path in result.written] == ["out.csv", "out.3d.csv", "report.html"]
     assert len(pd.read_csv(tmp_path / "out.csv")["z"]) == 240
 
 
 def test_cameras_in_the_wrong_order_are_noticed_and_can_be_named(gait, dlt):
     top_first = gait.labels[::-1]
-    assert "--views side,top" in ossa.measure(top_first, calibration=dlt).warnings[0]
+    with pytest.warns(ossa.InputWarning, match="--views side,top"):
+        ossa.measure(top_first, calibration=dlt)
     result = ossa.measure(top_first, calibration=dlt, views=["side", "top"])
     assert result.points_3d["reprojection"].max() < 1e-6 and not result.warnings
 

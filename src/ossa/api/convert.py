@@ -1,7 +1,6 @@
 import os
 
-from ossa.errors import InputError
-from ossa.files import PathLike
+from ossa.files import PathLike, check_not_input
 from ossa.formats import LabelSource, read_labels, write_labels
 from ossa.formats.named_file import NamedFile
 from ossa.formats.points3d import find_3d_heading, read_points3d, write_points3d
@@ -14,14 +13,11 @@ def convert(source: LabelSource, output: PathLike, *, to: str | None = None) -> 
     tps or masks. Options follow either path, as in "xypts.csv::y=up". Whatever is assumed or left out is reported
     as an `InputWarning`.
     """
-    target = NamedFile.parse(output, {"format": to})
-    if isinstance(source, str | os.PathLike):
-        file = NamedFile.parse(source)
-        if file.path.is_file() and target.path.exists() and file.path.samefile(target.path):
-            raise InputError(f"{target.path} is the input too. Give another name to write to.")
-        if heading := find_3d_heading(file):
-            write_points3d(table := read_points3d(file, heading), target)
-            return len(table)
+    check_not_input(output, source)
+    if isinstance(source, str | os.PathLike) and (heading := find_3d_heading(file := NamedFile.parse(source))):
+        write_points3d(table := read_points3d(file, heading), NamedFile.parse(output, {"format": to}))
+        file.warn()
+        return len(table)
     labels = read_labels(source)
     write_labels(labels, output, format=to)
     return sum(len(shape.points) for annotation in labels for shape in annotation.shapes)

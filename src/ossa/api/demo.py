@@ -18,6 +18,7 @@ from ossa.files import PathLike
 from ossa.formats import write_labels
 from ossa.formats.tables import write_table
 from ossa.labels import Labels
+from ossa.report.notice import add_notice
 from ossa.simulate.gait import simulate_gait
 from ossa.simulate.knees import simulate_knees
 from ossa.simulate.lips import simulate_lips
@@ -27,11 +28,12 @@ LABELLED_KNEES, SUBJECTS = 24, 8
 TILT, NARROWING = 2.2, 0.5  # degrees of spread in the beam's angle; millimetres lost between two visits
 FRAMES, LABELLED_FRAMES, FPS = 120, 10, 100
 NOTICE = "SIMULATED.txt"
+SIMULATED = "Everything on this page comes from simulated data, which are much easier than real data."
 
 GAIT_SPEC = """\
 calibration_unit = "mm"
 
-# The angle of Haase and Denzler's study of walking birds, for each leg.
+# The femur's angle to the pelvis, for each leg.
 [angle.femur_to_pelvis_left]
 from = ["pelvis_back", "pelvis_front"]
 to = ["hip_left", "knee_left"]
@@ -80,7 +82,9 @@ def demo(kind: str = "knee", output: PathLike | None = None) -> Demo:
     (folder / NOTICE).write_text(notice, "utf-8")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*taken in order", InputWarning)  # the demo wrote its cameras in that order
-        return DEMOS[kind](folder)
+        done = DEMOS[kind](folder)
+    add_notice(done.report, f"{SIMULATED} {done.summary}")
+    return done
 
 
 def _knee(folder: Path) -> Demo:
@@ -153,7 +157,8 @@ def _tracked(simulation: Simulation, folder: Path, calibration: str | None = Non
 def _errors(found: Labels, truth: Labels, output: Path, pattern: str, **options: Any) -> pd.Series:
     """Measure what was found, with a report. Returns how far the measures that match `pattern` are from the truth."""
     measure(found, output, report=output.with_name("report.html"), **options)
-    ours, true = (measure(labels, **options).table for labels in (found, truth))
+    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they have just been given
+        ours, true = (measure(labels, **options).table for labels in (found, truth))
     pairs = ours.merge(true, on=["file", "frame", "view", "instance", "measure"])
     pairs = pairs[pairs["measure"].str.fullmatch(pattern)]
     return (pairs["value_x"] - pairs["value_y"]).abs().dropna()

@@ -1,3 +1,4 @@
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ossa.arrays import Image
-from ossa.errors import InputError
-from ossa.files import PathLike, beside, check_writable
+from ossa.errors import InputError, InputWarning
+from ossa.files import PathLike, beside, check_not_input, check_writable
 from ossa.formats import LabelSource, read_labels
 from ossa.formats.calibration import read_calibration
 from ossa.formats.media import Media
-from ossa.formats.named_file import NamedFile
 from ossa.formats.tables import write_table
 from ossa.geometry.cameras import Camera
 from ossa.labels import Labels
@@ -58,14 +58,14 @@ def measure(
 
     `spec` is a TOML file, or a mapping of the same form, that says what to measure; without one, knees give their
     joint space. `info` is a CSV file or a DataFrame with each file's subject, visit, side and scale.
-    With a `calibration`, landmarks are also placed in 3-D and written beside `output` as NAME.3d.csv, or to `output`
-    itself if there is nothing else to measure. Its cameras are `views`, by default those of the points in order.
+    With a `calibration`, landmarks are also placed in 3-D and written beside `output` as NAME.3d.csv, and to `output`
+    too if there is nothing else to measure. Its cameras are `views`, by default those of the points in order.
     `fps` adds times, and `smooth` is a low-pass cut-off in hertz. `report` is an HTML page to write, for which
-    `arrays` holds any pictures that are not on disk.
+    `arrays` holds any pictures that are not on disk. Each of the result's `warnings` is also an `InputWarning`.
     """
     _check_timing(fps, smooth)
     sources = list(points) if isinstance(points, Iterable) and not isinstance(points, str) else [points]
-    _check_outputs(output, report, [*sources, info, *(calibration if isinstance(calibration, list) else [calibration])])
+    _check_outputs(output, report, [sources, info, calibration], in_3d=calibration is not None)
     labels, media = merged(read_labels(sources)), Media(arrays or {})
     wanted = default_spec(labels.names) if spec is None else read_spec(spec)
     if wanted == Spec() and calibration is None:
@@ -87,16 +87,18 @@ def measure(
     folder = None if output is None else Path(output).resolve().parent
     table = (wide_table if wide else long_table)(measured, folder, fps)
     points_3d = points_table(instants, fps) if instants else None
-    warnings = (*_calibration_warnings(instants, cameras), *_warnings(measured))
+    doubts = (*_calibration_warnings(instants, cameras), *_warnings(measured))
 
     written = [] if output is None else _write(Path(output), table, points_3d)
     if report is not None:
         from ossa.report.measurements import write_measurements_report
 
         note = " ".join(_method(wanted, labels, smooth))
-        write_measurements_report(measured, points_3d, report, media=media, fps=fps, subtitle=note, warnings=warnings)
+        write_measurements_report(measured, points_3d, report, media=media, fps=fps, subtitle=note, warnings=doubts)
         written.append(Path(report))
-    return Measurements(table, points_3d, warnings, tuple(written))
+    for doubt in doubts:
+        warnings.warn(doubt, InputWarning, stacklevel=2)
+    return Measurements(table, points_3d, doubts, tuple(written))
 
 
 def _check_timing(fps: float | None, smooth: float | None) -> None:
@@ -109,13 +111,13 @@ def _check_timing(fps: float | None, smooth: float | None) -> None:
             raise InputError(f"--smooth is {smooth:g} Hz, but must lie between 0 and {fps / 2:g}, half of --fps.")
 
 
-def _check_outputs(output: PathLike | None, report: PathLike | None, inputs: Iterable[object]) -> None:
+def _check_outputs(output: PathLike | None, report: PathLike | None, inputs: list[object], *, in_3d: bool) -> None:
     for path, suffixes in ((output, [".csv"]), (report, [".html", ".htm"])):
         if path is not None:
             check_writable(path, *suffixes)
-    read = {NamedFile.parse(each).path.resolve() for each in inputs if isinstance(each, str | Path)}
-    if output is not None and Path(output).resolve() in read:
-        raise InputError(f"{output} is one of the inputs. Write the measurements to another file.")
+    check_not_input(output, inputs)
+    if output is not None and in_3d:
+        check_not_input(beside(output, "3d"), inputs)
 
 
 def _cameras(
@@ -164,8 +166,9 @@ def _calibration_warnings(instants: Sequence[Instant], cameras: Mapping[str, Cam
 
 
 def _write(output: Path, table: pd.DataFrame, points_3d: pd.DataFrame | None) -> list[Path]:
-    tables = [each for each in (table, points_3d) if each is not None and len(each)]
-    paths = [output, beside(output, "3d")][: len(tables)]
-    for each, path in zip(tables, paths, strict=True):
+    tables = {output: table}
+    if points_3d is not None:
+        tables = {output: table if len(table) else points_3d, beside(output, "3d"): points_3d}
+    for path, each in tables.items():
         write_table(each.round(DECIMALS), path)
-    return paths
+    return list(tables)

@@ -1,7 +1,10 @@
-"""Text that a spreadsheet shows and does not run."""
+"""The words that people put in cells, and text that a spreadsheet shows and does not run."""
 
 import re
 
+SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
+ANSWERS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+NOTHING = ("", "na", "nan", "n/a", "#n/a")  # what R, pandas and Excel write for an empty cell
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
 

@@ -1,7 +1,8 @@
-"""Files that are parsed whole: text, JSON and XML, within the limits."""
+"""Files that are parsed whole: text, TOML, JSON and XML, within the limits."""
 
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -13,13 +14,14 @@ from ossa.errors import InputError
 from ossa.files import replacing
 from ossa.formats import limits
 
+ENCODING = "utf-8-sig"  # UTF-8, with or without the mark that Excel and Notepad put first
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 
 
 def read_text(path: Path) -> str:
     limits.check_file(path, limits.DOCUMENT_BYTES)
     with limits.reading(path, "text"):
-        return path.read_text("utf-8-sig")
+        return path.read_text(ENCODING)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -55,6 +57,12 @@ def point_rows(path: Path, lines: list[tuple[int, str]]) -> Floats:
         if row is None:
             raise InputError(f"{path}, line {number}: expected x and y, and found {line[:40]!r}.")
     return np.array(rows, float).reshape(-1, 2)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    limits.check_file(path, limits.TOML_BYTES)
+    with limits.reading(path, "TOML"):
+        return tomllib.loads(read_text(path))
 
 
 def read_json(path: Path) -> Any:

@@ -13,9 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from ossa.errors import InputError, InputWarning
-from ossa.files import PathLike
-
-SEPARATOR = "::"
+from ossa.files import OPTION_MARK, PathLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +24,7 @@ class NamedFile:
 
     @classmethod
     def parse(cls, argument: PathLike, options: Mapping[str, object] | None = None) -> Self:
-        path, *items = os.fspath(argument).split(SEPARATOR)
+        path, *items = os.fspath(argument).split(OPTION_MARK)
         given = {name: str(value) for name, value in (options or {}).items() if value is not None}
         for item in items:
             name, _, value = item.partition("=")

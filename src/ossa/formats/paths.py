@@ -11,13 +11,24 @@ from unicodedata import normalize
 from ossa.errors import InputError
 from ossa.files import PathLike
 
-_COMPARED_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 18
+_CAMERA = re.compile(r"(?<!maya)cam(?:era)?[ _-]?0*(\d+)", re.IGNORECASE)
 
 
 def natural_key(path: PathLike) -> list[str | int]:
     """Sorts img2 before img10."""
     parts = re.split(r"(\d+)", Path(path).as_posix().casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def camera_number(name: str) -> int | None:
+    """Which camera a name such as cam1, Camera 01 or trial_cam1_MayaCam1.txt speaks of."""
+    return int(found[-1]) if (found := _CAMERA.findall(name)) else None
+
+
+def words_in(name: str) -> set[str]:
+    """The lower-case words of a name, without its camera."""
+    return set(re.findall(r"[^\W_]+", _CAMERA.sub(" ", name).lower()))
 
 
 @lru_cache(maxsize=1024)
@@ -85,10 +96,24 @@ def match_files(wanted: Iterable[Path], known: Iterable[Path]) -> dict[Path, Pat
 
 def _differ(one: Path, other: Path) -> bool:
     """Whether both are at hand and plainly not copies, like the side.avi of two trials."""
-    if not all(file.is_absolute() and file.is_file() for file in (one, other)):
-        return False
-    with one.open("rb") as first, other.open("rb") as second:
-        return one.stat().st_size != other.stat().st_size or first.read(_COMPARED_BYTES) != second.read(_COMPARED_BYTES)
+    return all(path.is_absolute() and path.exists() for path in (one, other)) and _sample(one) != _sample(other)
+
+
+def _sample(path: Path) -> list[object]:
+    """A file's size, start, middle and end. For a folder of frames, that of the middle one of its commonest kind."""
+    if path.is_dir():
+        kinds = defaultdict(list)
+        for file in sorted(filter(Path.is_file, path.iterdir()), key=natural_key):
+            kinds[re.sub(r"[-+]?\d+", "", file.name)].append(file)
+        frames = max(kinds.values(), key=len, default=[])
+        return [len(frames), *_sample(frames[len(frames) // 2])] if frames else []
+    size = path.stat().st_size
+    sample: list[object] = [size]
+    with path.open("rb") as opened:
+        for start in (0, size // 2, max(size - _SAMPLE_BYTES, 0)):
+            opened.seek(start)
+            sample.append(opened.read(_SAMPLE_BYTES))
+    return sample
 
 
 def parse_views(arguments: Iterable[PathLike]) -> dict[str, Path]:

@@ -13,7 +13,7 @@ from ossa.formats.tables import Heading, find_heading, read_table, write_table
 
 _COLUMNS = ["frame", "name", "x", "y", "z"]
 _WIDE = re.compile(r"(.+)_([xyz])", re.IGNORECASE | re.DOTALL)
-_FILTERED = re.compile(r"_[\d.]+Hz$")
+_FILTERED = re.compile(r"_[\d.]+Hz$", re.IGNORECASE)
 
 
 def find_3d_heading(file: NamedFile) -> Heading | None:
@@ -30,8 +30,16 @@ def find_3d_heading(file: NamedFile) -> Heading | None:
 
 def read_points3d(file: NamedFile, heading: Heading) -> pd.DataFrame:
     file.allow(("recording",), "3-D points")
-    if "z" in map(str.lower, heading.cells):
-        return _read_tidy(file)
+    table = _read_tidy(file) if "z" in map(str.lower, heading.cells) else _read_wide(file, heading)
+    known = table[[*"xyz"]].notna().sum(axis=1)
+    if partial := [f"{row.name} in frame {row.frame}" for row in table[known.between(1, 2)].itertuples()]:
+        file.note("left out points that lack a coordinate", *partial)
+    if not (known == 3).any():
+        raise file.error("it holds no 3-D points" + (" of that recording." if "recording" in file.options else "."))
+    return table[known == 3]
+
+
+def _read_wide(file: NamedFile, heading: Heading) -> pd.DataFrame:
     columns = [f"{found[1]}_{found[2].lower()}" if (found := _WIDE.fullmatch(cell)) else "" for cell in heading.cells]
     names = [column[:-2] for column in columns if column.endswith("_x")]
     if any(columns.count(f"{name}_{axis}") != 1 for name in names for axis in "xyz"):
@@ -43,20 +51,20 @@ def read_points3d(file: NamedFile, heading: Heading) -> pd.DataFrame:
         "frame": np.repeat(table.index, len(names)),
         "name": np.tile([_FILTERED.sub("", name) for name in names], len(table)),
     }
-    return pd.DataFrame(about | dict(zip("xyz", points.T, strict=True))).dropna()
+    return pd.DataFrame(about | dict(zip("xyz", points.T, strict=True)))
 
 
 def _read_tidy(file: NamedFile) -> pd.DataFrame:
     problems = Problems(file.path)
-    table = read_table(file.path, _COLUMNS, ["frame", *"xyz"], problems).dropna(subset=[*"xyz"])
+    table = read_table(file.path, _COLUMNS, ["frame", *"xyz"], problems).dropna(subset=[*"xyz"], how="all")
+    if others := [name for name in table if name not in ("recording", *_COLUMNS)]:
+        file.note("left out these columns", *others)
     table = table.reindex(columns=["recording", *_COLUMNS], fill_value="")
     frames = table["frame"]
     problems.add_cells(frames[~frames.between(0, limits.FRAMES) | (frames % 1 > 0)], "must be a whole number from 0")
     problems.add(table.index[table.duplicated(["recording", "frame", "name"])], "a point is given twice")
     problems.refuse()
     chosen = table[table["recording"] == file.options["recording"]] if "recording" in file.options else table
-    if chosen.empty:
-        raise file.error("it holds no 3-D points" + (" of that recording." if len(table) else "."))
     return chosen.astype({"frame": int})
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ossa.formats import limits
+from ossa.formats.cells import ANSWERS, NOTHING, SIDES
 from ossa.formats.numbers import Problems
 from ossa.formats.paths import resolve_files
 from ossa.formats.points_rows import COLUMNS
@@ -17,7 +18,6 @@ from ossa.formats.tables import read_table
 from ossa.labels import Annotation, Labels, Shape
 
 REQUIRED = ("file", "name", "x", "y")
-SIDES = {"left": "left", "l": "left", "right": "right", "r": "right"}
 _COUNTS = ("frame", "index", "instance", "part")
 _NUMERIC = (*_COUNTS, "x", "y", "error90")
 _OBJECT = ["file", "frame", "view", "recording", "instance", "rater"]
@@ -25,9 +25,8 @@ _WORDS = {
     "kind": {word: word for word in ("point", "open", "closed")},
     "side": SIDES,
     "origin": {word: word for word in ("human", "model", "accepted")},
-    "mirrored": {"true": "true", "false": "false", "yes": "true", "no": "false", "1": "true", "0": "false"},
+    "mirrored": {word: str(answer).lower() for word, answer in ANSWERS.items()},
 }
-_NOTHING = ("", "na", "nan")  # what R and pandas write for an empty cell
 
 
 def read_points_table(path: Path, note: Callable[..., None] | None = None) -> Labels:
@@ -48,7 +47,7 @@ def _tidy(table: pd.DataFrame, problems: Problems) -> None:
     """Check each cell, and put words into their usual spelling."""
     for name, words in _WORDS.items():
         spelled = {
-            cell: words.get(cell.lower(), "" if cell.lower() in _NOTHING else None) for cell in table[name].unique()
+            cell: words.get(cell.lower(), "" if cell.lower() in NOTHING else None) for cell in table[name].unique()
         }
         unknown = table[name].isin([cell for cell, word in spelled.items() if word is None])
         problems.add_cells(table[name][unknown], f"must be {' or '.join(dict.fromkeys(words.values()))}")

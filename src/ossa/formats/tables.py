@@ -13,9 +13,9 @@ from ossa.errors import InputError
 from ossa.files import replacing
 from ossa.formats import limits
 from ossa.formats.cells import as_text, from_text
+from ossa.formats.documents import ENCODING
 from ossa.formats.numbers import MISSING, Problems, as_numbers
 
-ENCODING = "utf-8-sig"
 _DELIMITERS = ";\t,|"
 _TOP_LINES, _TOP_CHARACTERS = 50, 4_000_000  # where a header is looked for
 _SPARE = 4  # columns read beyond the header's, to notice rows that are too long

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ossa.errors import InputError
 from ossa.files import PathLike
+from ossa.formats.cells import ANSWERS, NOTHING, SIDES
 from ossa.formats.media import Header
 from ossa.formats.numbers import Problems, as_numbers
 from ossa.formats.paths import match_files, resolve_files
@@ -21,17 +22,7 @@ InfoSource: TypeAlias = PathLike | pd.DataFrame
 TEXT = ("file", "subject", "visit", "side", "flipped")
 PIXEL_SIZES = ("pixel_size", "pixel_size_x", "pixel_size_y")
 NUMBERS = (*PIXEL_SIZES, "magnification")
-SIDES = {
-    "": "",
-    "unknown": "",
-    "l": "left",
-    "left": "left",
-    "r": "right",
-    "right": "right",
-    "b": "both",
-    "both": "both",
-}
-ANSWERS = {"": False, "no": False, "false": False, "0": False, "yes": True, "true": True, "1": True}
+FILE_SIDES = SIDES | {"both": "both", "b": "both", "unknown": ""}
 LARGEST_PIXEL, LARGEST_MAGNIFICATION = 5, 20  # beyond these, micrometres or per cent were meant
 _NEAR_MISS = re.compile(r"pixel|spacing|magnif|mm_per|flip|laterality")
 
@@ -73,6 +64,8 @@ def read_info(source: InfoSource | None, files: Iterable[Path]) -> dict[Path, Fi
     if unknown := [name for name in table if _NEAR_MISS.search(str(name)) and name not in (*TEXT, *NUMBERS)]:
         raise InputError(f"{path} has a column {unknown[0]!r}. Those that ossa reads are {', '.join(TEXT + NUMBERS)}.")
     table = table.reindex(columns=[*TEXT, *NUMBERS]).astype(dict.fromkeys(TEXT, object)).fillna(dict.fromkeys(TEXT, ""))
+    for column in TEXT[1:]:  # or every subject that R calls NA would be one person
+        table[column] = ["" if cell.lower() in NOTHING else cell for cell in table[column]]
     paths = resolve_files(table["file"], path.resolve().parent)
     table = table.assign(file=[cell and str(paths[cell]) for cell in table["file"]]).drop_duplicates()
     _check(table, problems)
@@ -91,7 +84,7 @@ def _tidied(frame: pd.DataFrame, problems: Problems) -> pd.DataFrame:
     frame = frame.rename(columns=lambda name: column_name(str(name))).reset_index(drop=True).convert_dtypes()
     if "file" not in frame:
         raise InputError("The info table has no column 'file'.")
-    text = frame.astype("string").fillna("").astype(object)
+    text = frame.astype("string").fillna("").astype(object).map(str.strip)
     numbers = as_numbers(text[[name for name in NUMBERS if name in text]], ",", problems)
     return text.assign(**{str(name): column for name, column in numbers.items()})
 
@@ -100,8 +93,8 @@ def _check(table: pd.DataFrame, problems: Problems) -> None:
     named = table["file"] != ""
     problems.add(table.index[~named], "no file is named")
     problems.add(table.index[named & table["file"].duplicated(keep=False)], "one file has rows that differ")
-    for column, known, hint in (("side", SIDES, "left, right or both"), ("flipped", ANSWERS, "yes or no")):
-        problems.add_cells(table[column][[cell.lower() not in known for cell in table[column]]], f"is not {hint}")
+    for column, known, hint in (("side", FILE_SIDES, "left, right or both"), ("flipped", ANSWERS, "yes or no")):
+        problems.add_cells(table[column][[c.lower() not in ("", *known) for c in table[column]]], f"is not {hint}")
     for column in PIXEL_SIZES:
         sizes = table[column]
         problems.add_cells(sizes[(sizes <= 0) | (sizes > LARGEST_PIXEL)], "is not a size in millimetres, such as 0.15")
@@ -117,8 +110,8 @@ def _file_info(row: Any) -> FileInfo:
     return FileInfo(
         row.subject,
         row.visit,
-        SIDES[row.side.lower()],
-        ANSWERS[row.flipped.lower()],
+        FILE_SIDES.get(row.side.lower(), ""),
+        ANSWERS.get(row.flipped.lower(), False),
         None if pd.isna(size[0]) else size,
         None if pd.isna(row.magnification) else row.magnification,
     )

@@ -55,7 +55,8 @@ def measure_labels(
     found = []
     for annotation in steps(labels, "Measuring", len(labels)):
         row, header = info.get(annotation.file, FileInfo()), header_of(annotation.file)
-        annotation = _with_side(annotation, pictures[annotation.file, annotation.frame, annotation.rater], row, header)
+        together = pictures[annotation.file, annotation.frame, annotation.rater]
+        annotation = _with_side(annotation, together, row, header, joints=spec.joint_space is not None)
         if info and annotation.file not in info:
             annotation = replace(annotation, flag=joined(annotation.flag, "the info table has no row for this file"))
         whole = _with_rim(annotation, spec) if annotation.rater in rims else annotation
@@ -75,6 +76,8 @@ def merged(labels: Labels) -> Labels:
                 raise InputError(
                     f"{new.where} has {twice[0]!r} in two tables. Measure them apart, or give each a 'rater' column."
                 )
+            if {old.side, new.side} == {"left", "right"}:
+                raise InputError(f"{new.where} is left in one table and right in another. Correct one of them.")
             new = replace(
                 old, shapes=old.shapes + new.shapes, side=old.side or new.side, flag=joined(old.flag, new.flag)
             )
@@ -106,27 +109,36 @@ def _lacking(spec: Spec, labels: Labels) -> Iterator[str]:
 
 
 def _with_side(
-    annotation: Annotation, together: Sequence[Annotation], row: FileInfo, header: Header | None
+    annotation: Annotation, together: Sequence[Annotation], row: FileInfo, header: Header | None, *, joints: bool
 ) -> Annotation:
     """The side from the info table, else the points, else the header. One side for a file cannot serve two objects."""
     stated = row.side or (header.side if header else "")
-    if stated == "both":
-        if annotation.side or len(together) != 2 or not all(each.shapes for each in together):
-            return annotation
-        mine, other = (
-            np.vstack([shape.points for shape in each.shapes])[:, 0]
-            for each in sorted(together, key=lambda each: each is not annotation)
-        )
-        if mine.max() < other.min() or other.max() < mine.min():
-            return replace(annotation, side="right" if (mine[0] < other[0]) != row.flipped else "left")
-    elif stated and len(together) == 1:
-        if not annotation.side:
-            return replace(annotation, side=stated)
-        if annotation.side != stated:
-            source = "info table" if row.side else "header"
-            doubt = f"the side is {annotation.side} in the points but {stated} in the {source}"
-            return replace(annotation, side=row.side or annotation.side, flag=joined(annotation.flag, doubt))
-    return annotation
+    if len(together) == 1:
+        side, overrides = ("" if stated == "both" else stated), bool(row.side)
+        source = "in the info table" if row.side else "in the header"
+    elif stated == "both" or (joints and {each.side for each in together} == {"left", "right"}):
+        # Sides that were told from the layout are the wrong way round if the picture then turns out to be flipped.
+        side, overrides = _side_by_layout(annotation, together, row.flipped), row.flipped
+        source = "by its place on a flipped picture" if row.flipped else "by its place, unless the picture is flipped"
+    else:
+        return annotation
+    if not side or annotation.side in ("", side):
+        return replace(annotation, side=annotation.side or side)
+    doubt = f"the side is {annotation.side} in the points but {side} {source}"
+    return replace(annotation, side=side if overrides else annotation.side, flag=joined(annotation.flag, doubt))
+
+
+def _side_by_layout(annotation: Annotation, together: Sequence[Annotation], flipped: bool) -> str:
+    """Of two objects side by side, the subject's right is on the left. Empty for any other layout."""
+    if len(together) != 2 or not all(each.shapes for each in together):
+        return ""
+    mine, other = (
+        np.vstack([shape.points for shape in each.shapes])[:, 0]
+        for each in sorted(together, key=lambda each: each is not annotation)
+    )
+    if mine.max() >= other.min() and other.max() >= mine.min():
+        return ""
+    return "right" if (mine[0] < other[0]) != flipped else "left"
 
 
 def _with_rim(annotation: Annotation, spec: Spec) -> Annotation:

@@ -10,12 +10,10 @@ from typing import Any, TypeAlias
 
 from ossa.errors import InputError
 from ossa.files import PathLike
-from ossa.formats import limits
-from ossa.formats.tables import ENCODING
+from ossa.formats.documents import read_toml
 
 Place: TypeAlias = tuple[str, ...]  # a landmark, or the centre of several
 SPACE = "3d"  # the view under which measurements on triangulated points are listed
-MOST_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -85,13 +83,7 @@ def default_spec(names: Collection[str]) -> Spec:
 
 def read_spec(source: PathLike | Mapping[str, Any]) -> Spec:
     """The measurements that a TOML file defines, or a mapping of the same form."""
-    if isinstance(source, Mapping):
-        origin, document = "The spec", source
-    else:
-        origin, path = str(source), Path(source)
-        limits.check_file(path, MOST_BYTES)
-        with limits.reading(path, "TOML"):
-            document = tomllib.loads(path.read_text(ENCODING))
+    origin, document = ("The spec", source) if isinstance(source, Mapping) else (source, read_toml(Path(source)))
     try:
         return _spec(document)
     except InputError as problem:
@@ -110,7 +102,7 @@ def _spec(document: Mapping[str, Any]) -> Spec:
         tuple(_distance(name, table) for name, table in _named(document, "distance").items()),
         tuple(_separation(name, table) for name, table in _named(document, "separation").items()),
         _joint_space(document["joint_space"]) if "joint_space" in document else None,
-        str(document.get("calibration_unit", Spec.calibration_unit)),
+        str(document.get("calibration_unit") or Spec.calibration_unit),
     )
     names = [item.name for item in spec.kinematics] + [item.name for item in spec.separations]
     if twice := [name for name in names if names.count(name) > 1]:
@@ -154,7 +146,7 @@ def _separation(name: str, table: Mapping[str, Any]) -> Separation:
 
 def _joint_space(table: Mapping[str, Any]) -> JointSpace:
     _check_keys(table, "[joint_space]", [field.name for field in fields(JointSpace)])
-    values = tomllib.loads(files(__package__).joinpath("knee.toml").read_text(ENCODING))["joint_space"]
+    values = tomllib.loads(files(__package__).joinpath("knee.toml").read_text("utf-8"))["joint_space"]
     values["rim"] = values["rim"].replace(values["lower"], str(table.get("lower", values["lower"])))
     values.update(table)
     for key in ("upper", "lower", "rim"):

@@ -13,7 +13,7 @@ from ossa.agreement.raters_table import by_person
 from ossa.agreement.verdict import read_margins
 from ossa.errors import InputError
 from ossa.formats import limits, read_labels
-from ossa.formats.tables import ENCODING
+from ossa.formats.documents import ENCODING
 from ossa.measurement.spec import read_spec
 from ossa.training.methods import Recipe, recipe_on
 

@@ -5,7 +5,7 @@ import typer
 
 import ossa
 from ossa.cli.console import progress_bars, say
-from ossa.cli.options import Output, Report
+from ossa.cli.options import Calibration, Info, Output, Report
 
 
 def measure(
@@ -14,10 +14,8 @@ def measure(
     spec: Annotated[
         Path | None, typer.Option(help="A TOML file of angles and distances. Without it, knee joint space.")
     ] = None,
-    info: Annotated[Path | None, typer.Option(help="A CSV file of each file's subject, visit, side and scale.")] = None,
-    calibration: Annotated[
-        list[Path] | None, typer.Option(help="A camera calibration, for 3-D; repeat for a file per camera.")
-    ] = None,
+    info: Info = None,
+    calibration: Calibration = None,
     views: Annotated[
         str | None, typer.Option(metavar="A,B", help="The calibration's cameras, if not in the order of the points.")
     ] = None,
@@ -42,6 +40,4 @@ def measure(
             wide=wide,
             report=report,
         )
-    for warning in result.warnings:
-        say(warning)
     say(f"Wrote {', '.join(map(str, result.written))}.")

@@ -13,10 +13,8 @@ from ossa.formats import limits
 from ossa.formats.calibration import anipose, dlt, mayacam
 from ossa.formats.calibration.calibrated import Calibrated, Size
 from ossa.formats.named_file import NamedFile
-from ossa.formats.paths import natural_key
+from ossa.formats.paths import camera_number, natural_key
 from ossa.geometry.cameras import Camera
-
-_CAMERA_NUMBER = re.compile(r"(?<!maya)cam(?:era)?[ _-]?0*(\d+)", re.IGNORECASE)
 
 
 def read_calibration(
@@ -30,15 +28,14 @@ def read_calibration(
     files = [NamedFile.parse(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     members = [member for file in files for member in _members(file)]
     tables = [file for file in members if mayacam.is_lut(file.path)]
-    found = [item for file in members if file not in tables for item in _read(file, views, sizes or {})]
+    found = [item for file in members if file not in tables for item in _read(file, views)]
     if not found:
         raise InputError("There is no camera among the calibration files. Give a DLT, MayaCam or Anipose file.")
-    chosen = _by_view(_with_tables(found, tables), views)
-    for view, item in zip(views, chosen, strict=True):
-        _check(item, view, (sizes or {}).get(view))
+    chosen = zip(views, _by_view(_with_tables(found, tables), views), strict=True)
+    cameras = tuple(_for_view(item, view, (sizes or {}).get(view)) for view, item in chosen)
     for file in files:
         file.warn()
-    return tuple(replace(item.camera, name=view) for view, item in zip(views, chosen, strict=True))
+    return cameras
 
 
 def _members(file: NamedFile) -> list[NamedFile]:
@@ -51,7 +48,7 @@ def _members(file: NamedFile) -> list[NamedFile]:
     raise file.error("this folder has no MayaCam file or calibration.toml. Name the calibration files themselves.")
 
 
-def _read(file: NamedFile, views: Sequence[str], sizes: Mapping[str, Size]) -> list[Calibrated]:
+def _read(file: NamedFile, views: Sequence[str]) -> list[Calibrated]:
     if re.search(r"(INPTS|BSPTS)$", file.path.stem.upper()):
         raise file.error("this lists the undistortion grid. Give the _LUT.csv that XMALab exports with it.")
     with limits.reading(file.path, "a calibration"):
@@ -59,12 +56,7 @@ def _read(file: NamedFile, views: Sequence[str], sizes: Mapping[str, Size]) -> l
             return anipose.read(file)
         if (camera := mayacam.read(file)) is not None:
             return [camera]
-        return dlt.read(file, views, sizes)
-
-
-def _number(name: str) -> int | None:
-    """Which camera a name such as cam1, Camera 01 or trial_cam1_MayaCam1.txt speaks of."""
-    return int(found[-1]) if (found := _CAMERA_NUMBER.findall(name)) else None
+        return dlt.read(file, views)
 
 
 def _with_tables(cameras: list[Calibrated], tables: list[NamedFile]) -> list[Calibrated]:
@@ -74,13 +66,13 @@ def _with_tables(cameras: list[Calibrated], tables: list[NamedFile]) -> list[Cal
             if beside := [path.name for path in item.file.path.parent.iterdir() if mayacam.is_lut(path)]:
                 item.file.note("distortion is not corrected, as these were not given", *beside)
         return cameras
-    numbers = [_number(table.path.stem) for table in tables]
+    numbers = [camera_number(table.path.stem) for table in tables]
     if len(tables) != len(cameras) or (None not in numbers and len(set(numbers)) < len(numbers)):
         raise tables[0].error(
             f"there are {len(cameras)} cameras and {len(tables)} LUT files. Give one for each camera."
         )
     if None not in numbers:
-        own = [_number(item.file.path.stem) for item in cameras]
+        own = [camera_number(item.file.path.stem) for item in cameras]
         own = own if set(own) == set(numbers) else [*range(1, len(cameras) + 1)] if len(set(own)) == 1 else []
         if set(own) != set(numbers):
             raise tables[0].error("the camera numbers in the names of the LUT files are not those of the cameras.")
@@ -94,22 +86,25 @@ def _by_view(cameras: list[Calibrated], views: Sequence[str]) -> list[Calibrated
     def answers(item: Calibrated, view: str) -> bool:
         if item.camera.name:
             return item.camera.name.casefold() == view.casefold()
-        return not item.ordered and bool(
-            re.search(rf"(?<![a-z\d]){re.escape(view)}(?![a-z\d])", item.file.path.stem, re.I)
-        )
+        word = rf"(?<![a-z\d]){re.escape(view)}(?![a-z\d])"
+        return not item.from_dlt and bool(re.search(word, item.file.path.stem, re.IGNORECASE))
 
     numbers = [
-        place if item.ordered else _number(item.camera.name or item.file.path.stem)
+        place if item.from_dlt else camera_number(item.camera.name or item.file.path.stem)
         for place, item in enumerate(cameras, 1)
     ]
     by_name = [[item for item in cameras if answers(item, view)] for view in views]
     by_number = [
-        [item for item, n in zip(cameras, numbers, strict=True) if n is not None and n == _number(view)]
+        [item for item, n in zip(cameras, numbers, strict=True) if n is not None and n == camera_number(view)]
         for view in views
     ]
     for matches in (by_name, by_number):
         if all(len(found) == 1 for found in matches) and len({id(found[0]) for found in matches}) == len(views):
-            if cameras[0].ordered and [found[0] for found in matches] != cameras[: len(views)]:
+            if (
+                matches is by_number
+                and cameras[0].from_dlt
+                and [found[0] for found in matches] != cameras[: len(views)]
+            ):
                 cameras[0].file.note("its columns were taken by the numbers in the views' names", *views)
             return [found[0] for found in matches]
     first, listed = cameras[0].file, ", ".join(f"'{view}'" for view in views)
@@ -122,7 +117,7 @@ def _by_view(cameras: list[Calibrated], views: Sequence[str]) -> list[Calibrated
     return cameras
 
 
-def _check(item: Calibrated, view: str, size: Size | None) -> None:
+def _for_view(item: Calibrated, view: str, size: Size | None) -> Camera:
     matrix = item.camera.matrix
     if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix) < 3:
         raise item.file.error(f"the numbers for the view '{view}' do not describe a camera.")
@@ -130,3 +125,6 @@ def _check(item: Calibrated, view: str, size: Size | None) -> None:
         raise item.file.error(
             f"it is for pictures of {item.size[0]} x {item.size[1]}, but the view '{view}' is {size[0]} x {size[1]}."
         )
+    if item.from_dlt:
+        matrix = dlt.in_own_pixels(item, size or item.size)
+    return replace(item.camera, matrix=matrix, name=view)

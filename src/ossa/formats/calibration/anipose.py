@@ -1,19 +1,17 @@
 """Anipose's calibration.toml: a table for each named camera, in OpenCV's conventions."""
 
-import tomllib
-
 import cv2
 import numpy as np
 
 from ossa.formats.calibration.calibrated import Calibrated
-from ossa.formats.documents import read_text
+from ossa.formats.documents import read_toml
 from ossa.formats.named_file import NamedFile
 from ossa.geometry.cameras import Camera, Lens
 
 
 def read(file: NamedFile) -> list[Calibrated]:
     file.allow((), "an Anipose calibration")
-    return [_camera(file, table) for key, table in tomllib.loads(read_text(file.path)).items() if key != "metadata"]
+    return [_camera(file, table) for key, table in read_toml(file.path).items() if key != "metadata"]
 
 
 def _camera(file: NamedFile, table: dict) -> Calibrated:

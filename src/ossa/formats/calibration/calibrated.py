@@ -14,4 +14,4 @@ class Calibrated:
     camera: Camera
     file: NamedFile
     size: Size | None = None
-    ordered: bool = False  # whether only its place in the file tells which camera it is
+    from_dlt: bool = False  # then its place tells its number, and its matrix is still in the file's pixels

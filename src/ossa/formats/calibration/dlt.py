@@ -1,10 +1,12 @@
 """Direct linear transformation: eleven rows, and a column for each camera."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ossa.arrays import Floats
 from ossa.formats.calibration.calibrated import Calibrated, Size
 from ossa.formats.conventions import Convention
 from ossa.formats.documents import numbers_in, read_lines
@@ -12,30 +14,53 @@ from ossa.formats.named_file import NamedFile
 from ossa.geometry.cameras import Camera
 
 
-def read(file: NamedFile, views: Sequence[str], sizes: Mapping[str, Size]) -> list[Calibrated]:
+def read(file: NamedFile, views: Sequence[str]) -> list[Calibrated]:
     file.allow(("y", "first", "height"), "a DLT file")
-    rows = [(number, numbers_in(line)) for number, line in read_lines(file.path)]
-    while rows and rows[0][1] is None:  # a title, or the cameras' names
-        del rows[0]
-    for number, row in rows:
-        if row is None or len(row) != len(rows[0][1] or ()):
-            raise file.error(f"line {number} should hold one number for each camera.")
-    if len(rows) != 11 and not (len(rows) == 12 and set(rows[11][1] or ()) == {1}):
-        raise file.error(f"it has {len(rows)} rows of numbers. A DLT file has 11, and a MayaCam 1 file 5 rows of 3.")
-    matrices = [np.append(column[:11], 1).reshape(3, 4) for column in np.array([row for _, row in rows]).T]
+    lines = read_lines(file.path)
+    start = next((place for place, (_, line) in enumerate(lines) if numbers_in(line)), len(lines))
+    if len(lines) - start == 12 and re.fullmatch(r",?0(,\d)+", lines[start][1]):  # pandas numbers its columns
+        start += 1
+    columns = _coefficients(file, lines[start:]).T
+    if len(columns) > 1 and set(np.diff(columns[0])) == {1}:  # the row numbers of pandas or R
+        columns = columns[1:]
+    matrices = [np.append(column, 1).reshape(3, 4) for column in columns]
     if "y" not in file.options:
         _assume_own_pixels(file, matrices)
-    heights = {height for view, (_, height) in sizes.items() if view in views}
-    if len(heights) == 1:
-        file = replace(file, options={"height": str(*heights), **file.options})
+    names = _names(lines[start - 1][1] if start else "", views, len(matrices))
+    return [
+        Calibrated(Camera(matrix, name=name), file, from_dlt=True) for matrix, name in zip(matrices, names, strict=True)
+    ]
+
+
+def in_own_pixels(item: Calibrated, size: Size | None) -> Floats:
+    """A camera's matrix for ossa's pixels. Where y runs up, that depends on the size of the camera's own pictures."""
+    file = replace(item.file, options={"height": str(size[1]), **item.file.options}) if size else item.file
     # The programs whose y runs up are MATLAB's or copy them, and so count from 1.
     convention = Convention.of(file, None, first=int(file.choice("y", ("up", "down")) == "up"))
     origin, x, y = convention.read(np.array([[0, 0], [1, 0], [0, 1]]))
-    to_own = np.vstack([np.c_[x - origin, y - origin, origin], [0, 0, 1]])
-    return [Calibrated(Camera(to_own @ matrix), file, ordered=True) for matrix in matrices]
+    return np.vstack([np.c_[x - origin, y - origin, origin], [0, 0, 1]]) @ item.camera.matrix
 
 
-def _assume_own_pixels(file: NamedFile, matrices: list[np.ndarray]) -> None:
+def _coefficients(file: NamedFile, lines: list[tuple[int, str]]) -> Floats:
+    """(11, n_columns). Some programs add the twelfth, which is 1."""
+    rows = [numbers_in(line) or [] for _, line in lines]
+    for (number, line), row in zip(lines, rows, strict=True):
+        if len(row) != len(rows[0]):
+            raise file.error(f"line {number} should hold one number for each camera, and has {line[:40]!r}.")
+    if len(rows) != 11 and not (len(rows) == 12 and set(rows[11]) == {1}):
+        where = f", from line {lines[0][0]}" if lines else ""
+        raise file.error(f"it has {len(rows)} rows of numbers{where}. A DLT file has 11, and MayaCam 1 has 5 of 3.")
+    return np.array(rows[:11])
+
+
+def _names(header: str, views: Sequence[str], count: int) -> list[str]:
+    """The line above the numbers may be a title or anything else, so it names the cameras only if it has the views."""
+    cells = [cell.strip(' "') for cell in re.split(r"[,;\t]", header)][-count:]
+    named = len(cells) == count and {view.casefold() for view in views} <= {cell.casefold() for cell in cells}
+    return cells if named else [""] * count
+
+
+def _assume_own_pixels(file: NamedFile, matrices: list[Floats]) -> None:
     """A camera that faces the origin of a right-handed world has a positive determinant only if y runs down."""
     choices = "::y=up (XMALab, DLTdv 5 to 7) or ::y=down::first=1 (DLTdv 8)"
     if any(np.linalg.det(matrix[:, :3]) < 0 for matrix in matrices):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from ossa.formats import limits
 from ossa.formats.calibration.calibrated import Calibrated
-from ossa.formats.documents import numbers_in, read_lines
+from ossa.formats.documents import ENCODING, numbers_in, read_lines
 from ossa.formats.named_file import NamedFile
 from ossa.geometry.cameras import Camera, Lens, Lookup
 
@@ -61,7 +61,7 @@ def is_lut(path: Path) -> bool:
 def with_lut(item: Calibrated, lut: NamedFile) -> Calibrated:
     """The camera with a table of where each undistorted pixel was seen: all rows of x, then all rows of y."""
     limits.check_file(lut.path, limits.DOCUMENT_BYTES)
-    with limits.reading(lut.path, "an undistortion table"), lut.path.open(encoding="utf-8-sig") as text:
+    with limits.reading(lut.path, "an undistortion table"), lut.path.open(encoding=ENCODING) as text:
         table = np.loadtxt((line.rstrip(",\n ") for line in text), np.float32, delimiter=",", ndmin=2)
     size = table.shape[1], len(table) // 2
     if len(table) % 2 or not table.size or size != (item.size or size) or not np.isfinite(table).all():

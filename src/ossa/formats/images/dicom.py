@@ -20,7 +20,7 @@ from ossa.errors import InputError
 from ossa.formats import limits
 from ossa.formats.images.header import Header
 from ossa.formats.images.pixels import grey, inverted
-from ossa.formats.images.spacing import scale_of
+from ossa.formats.images.spacing import spacing_of
 
 _JPEG2000_START = b"\xff\x4f\xff\x51"  # the width and height follow four bytes later
 _JPEG_END = b"\xff\xd9"
@@ -67,7 +67,7 @@ def read_header(path: Path) -> Header:
         data = _dataset(path, pixels=False)
         frames = max(int(data.get("NumberOfFrames") or 1), 1)
         limits.check(path, frames, limits.FRAMES, "frames")
-        spacing, source, detector, aspect = scale_of(data)
+        spacing, source, detector, aspect = spacing_of(data)
         side = _SIDES.get(str(data.get("ImageLaterality") or data.get("Laterality") or "").upper(), "")
         interval = float(data.get("FrameTime") or 0)
         rate = 1000 / interval if 0 < interval < math.inf else None

@@ -11,14 +11,14 @@ LARGEST_MAGNIFICATION = 5
 LARGEST_ASPECT = 10
 
 
-class Scale(NamedTuple):
+class Spacing(NamedTuple):
     spacing: Pair | None
     source: str
     detector: Pair | None
     aspect: float
 
 
-def scale_of(data: Dataset) -> Scale:
+def spacing_of(data: Dataset) -> Spacing:
     """The spacing nearest to the patient's own scale that the header supports, and the words that say which it is."""
     stated, imager = _pair(data, "PixelSpacing"), _pair(data, "ImagerPixelSpacing")
     differs = (
@@ -42,7 +42,7 @@ def scale_of(data: Dataset) -> Scale:
         spacing = detector = _pair(data, "NominalScannedPixelSpacing")
         source = "DICOM NominalScannedPixelSpacing, on the film" if spacing else ""
     x, y = spacing or _pair(data, "PixelAspectRatio") or (1, 1)
-    return Scale(spacing, source, detector, y / x)
+    return Spacing(spacing, source, detector, y / x)
 
 
 def _positive(data: Dataset, keyword: str) -> list[float]:

@@ -13,18 +13,18 @@ from ossa.files import replacing
 from ossa.formats import limits
 from ossa.formats.cells import as_text
 from ossa.formats.conventions import Convention
+from ossa.formats.documents import ENCODING
 from ossa.formats.label_files.objects import present
 from ossa.formats.label_files.pictures import media_in
 from ossa.formats.label_files.recognising import CAMERA_COLUMN
 from ossa.formats.media import Media
 from ossa.formats.named_file import NamedFile
 from ossa.formats.numbers import Problems
-from ossa.formats.paths import natural_key
-from ossa.formats.tables import ENCODING, Heading, find_heading, read_body
+from ossa.formats.paths import camera_number, natural_key, words_in
+from ossa.formats.tables import Heading, find_heading, read_body
 from ossa.labels import Annotation, Labels
 
 _OFFSETS = re.compile(r"(cam\d+_offset)+")
-_CAMERA = re.compile(r"cam(?:era)?[ _-]?0*(\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,15 +130,9 @@ def annotations(file: NamedFile, tracks: dict[int, Track], first: int) -> Iterat
 
 def _video_beside(file: NamedFile, camera: int) -> Path:
     """The video or folder whose name has this camera's number and otherwise only words of the table's own name."""
-
-    def words(name: str) -> set[str]:
-        return set(re.findall(r"[^\W_]+", _CAMERA.sub(" ", name).lower()))
-
-    folder, own = file.path.resolve().parent, words(re.sub("(?i)xypts", " ", file.path.stem))
+    folder, own = file.path.resolve().parent, words_in(re.sub("(?i)xypts", " ", file.path.stem))
     media = {path for paths in media_in(folder).values() for path in paths} | set(filter(Path.is_dir, folder.iterdir()))
-    fitting = {
-        p: len(words(p.stem)) for p in media if _CAMERA.findall(p.stem) == [str(camera)] and words(p.stem) <= own
-    }
+    fitting = {p: len(words_in(p.stem)) for p in media if camera_number(p.stem) == camera and words_in(p.stem) <= own}
     best = [path for path, count in fitting.items() if count == max(fitting.values())]
     if len(best) == 1:
         return best[0].resolve()
@@ -175,7 +169,7 @@ def write_tracks(
 def _numbered(views: list[str], file: NamedFile) -> dict[str, int]:
     if all(re.fullmatch(r"cam[1-9]\d?", view) for view in views):
         return {view: int(view[3:]) for view in views}
-    numbered = sorted(views, key=natural_key) if all(map(_CAMERA.search, views)) else views
+    numbered = views if None in map(camera_number, views) else sorted(views, key=natural_key)
     if len(views) > 1:
         file.note("the views became cameras", *(f"{view} is cam{place}" for place, view in enumerate(numbered, 1)))
     return {view: place for place, view in enumerate(numbered, 1)}

@@ -49,9 +49,11 @@ class Movie(Video):
                 self._turns = round(first.rotation / 90) % 4
                 size = (first.height, first.width) if self._turns % 2 else (first.width, first.height)
                 rate = float(stream.average_rate) if stream.average_rate else None
+                wideness = float(stream.sample_aspect_ratio or 1)  # of a pixel; camcorders' are often not square
             with _opened(path) as file:
                 self._timeline = _timeline(file, first.pts)
-        super().__init__(path, Header(size, self._timeline.declared, rate=rate))
+        aspect = wideness if self._turns % 2 else 1 / wideness
+        super().__init__(path, Header(size, self._timeline.declared, aspect=aspect, rate=rate))
 
     def _read(self, numbers: Sequence[int]) -> Iterator[Image]:
         with limits.reading(self.path, "video"):

@@ -1,6 +1,7 @@
 """Videos made of stills: an array, the pages of a TIFF or DICOM file, or a folder of numbered frames."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ossa.arrays import Image
-from ossa.errors import InputError
+from ossa.errors import InputError, InputWarning
 from ossa.formats.images import format_of, is_picture, read_header, read_picture
 from ossa.formats.images.header import Header
 from ossa.formats.images.pixels import grey
@@ -67,7 +68,14 @@ def numbered_frames(folder: Path) -> list[Path]:
     signed = not all(dashed) or pieces[0][place - 1].endswith("_-") or pieces[0][:place] == ["-"]
     numbers = [int(parts[place]) * (-1 if dash and signed else 1) for parts, dash in zip(pieces, dashed, strict=True)]
     ordered = sorted(zip(numbers, files, strict=True))
-    for (number, file), (following, other) in pairwise(ordered):
-        if number == following:
-            raise InputError(f"{folder}: {file.name} and {other.name} have the same frame number.")
+    _check_steps(folder, ordered)
     return [file for _, file in ordered]
+
+
+def _check_steps(folder: Path, ordered: list[tuple[int, Path]]) -> None:
+    steps = {later - number: f"{file.name} and {other.name}" for (number, file), (later, other) in pairwise(ordered)}
+    if 0 in steps:
+        raise InputError(f"{folder}: {steps[0]} have the same frame number.")
+    if len(steps) > 1:
+        problem = f"frames are missing between {steps[max(steps)]}, so later frames are not in step with their names"
+        warnings.warn(f"{folder}: {problem}. Frames are counted by their place.", InputWarning, stacklevel=2)
