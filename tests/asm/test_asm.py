@@ -10,7 +10,7 @@ from ossa import InputError
 from ossa.asm import PRESETS, AsmSettings, learn_asm
 from ossa.asm.shafts import find_joint
 from ossa.asm.sites import Sites
-from ossa.geometry.curves import curve_distance
+from ossa.geometry.curves import curve_distance, distances_to
 from ossa.geometry.pose import Pose
 from ossa.layout import Layout, Piece
 from ossa.model import Example, View
@@ -85,6 +85,22 @@ def test_a_branch_that_never_parts_leaves_exactly_the_ordinary_model(knees):
     assert len(bifurcating.views[0].shape.layout.pieces) == 3
     assert_array_equal(fits[0].points, fits[1].points)
     assert fits[0].cost == fits[1].cost
+
+
+def test_narrowed_copies_keep_a_worn_joint_from_being_held_open():
+    healthy, worn = (simulate_knees(10, size=160, seed=n, sides=("right",), tilt=0, narrowing=n) for n in (0, 4))
+    both = replace(healthy, arrays=healthy.arrays | {f"worn_{name}": image for name, image in worn.arrays.items()})
+    labels = [*healthy.labels, *(replace(knee, file=f"worn_{knee.file}") for knee in worn.labels)]
+
+    def opening(narrowing):
+        model, examples = trained(both, replace(SMALL, narrowing=narrowing), slice(10), labels)
+        layout = model.views[0].shape.layout
+        femur, tibia = (layout.piece(name).rows for name in ("femur", "tibia"))
+        pairs = [(model.refine(e.images, [rough(model, e)]).points[0], e.points[0]) for e in examples[10:]]
+        found, true = np.transpose([[distances_to(p[tibia], p[femur]).min() for p in pair] for pair in pairs])
+        return (found - true).mean()
+
+    assert abs(opening(True)) < 0.6 * opening(False)
 
 
 def test_size_angle_and_bit_depth_do_not_matter(plain):

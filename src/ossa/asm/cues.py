@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ossa.arrays import Bools, Floats
+from ossa.arrays import Bools, Floats, Ints
 from ossa.asm.scene import Lines
 from ossa.asm.settings import AsmSettings
 from ossa.experts import Expert
@@ -36,8 +36,13 @@ class Cue:
         return self.judge.squared_distances(lines.profiles(self.feature, self.length, 0))[:, 0] / self.length
 
 
-def learn_cues(lines: Sequence[Lines], known: Bools, pools: Bools, settings: AsmSettings) -> tuple[Cue, ...]:
-    """Learn from each example's lines, which are centred on the truth where `known` (n_examples, n_sites)."""
+def learn_cues(
+    lines: Sequence[Lines], known: Bools, sources: Ints, pools: Bools, settings: AsmSettings
+) -> tuple[Cue, ...]:
+    """Learn from each example's lines, which are centred on the truth where `known` (n_examples, n_sites).
+
+    `sources` numbers the picture that each example was made from. Those of one picture are held out together.
+    """
     kinds = MIXED if settings.feature == "mixed" else ((settings.feature, 1),)
     forms = [(feature, stretch * (settings.profile - 1) + 1) for feature, stretch in kinds]
     seen = [
@@ -46,7 +51,8 @@ def learn_cues(lines: Sequence[Lines], known: Bools, pools: Bools, settings: Asm
     ]
     weights: Floats = np.ones(1)
     if len(forms) > 1:
-        weights = blend_weights(np.stack([_held_out(profiles, pools, settings)[known] for profiles in seen], axis=-1))
+        costs = [_held_out(profiles, sources % FOLDS, pools, settings)[known] for profiles in seen]
+        weights = blend_weights(np.stack(costs, axis=-1))
     cues = []
     for (feature, length), weight, profiles in zip(forms, weights, seen, strict=True):
         expert = _learn_expert(profiles, pools, settings)
@@ -55,10 +61,10 @@ def learn_cues(lines: Sequence[Lines], known: Bools, pools: Bools, settings: Asm
     return tuple(cues)
 
 
-def _held_out(profiles: Floats, pools: Bools, settings: AsmSettings) -> Floats:
+def _held_out(profiles: Floats, folds: Ints, pools: Bools, settings: AsmSettings) -> Floats:
     """Each example's costs, from an expert that has not seen it."""
-    costs, folds = np.zeros(profiles.shape[:3]), np.arange(len(profiles)) % FOLDS
-    for fold in np.unique(folds) if len(profiles) > 1 else ():
+    costs = np.zeros(profiles.shape[:3])
+    for fold in np.unique(folds) if folds.any() else ():
         expert = _learn_expert(profiles[folds != fold], pools, settings)
         costs[folds == fold] = [expert.costs(np.nan_to_num(own)) for own in profiles[folds == fold]]
     return costs

@@ -10,6 +10,7 @@ from ossa.arrays import Bools, Floats, Image, Ints
 from ossa.asm.cues import Cue, learn_cues
 from ossa.asm.scene import Lines, Scene, scene_around
 from ossa.asm.settings import AsmSettings
+from ossa.asm.showings import Showing
 from ossa.asm.sites import Sites, steps_apart
 from ossa.experts.path import between_pixels, cheapest_path
 from ossa.geometry.pose import fit_pose, radius
@@ -23,7 +24,6 @@ PINNED = 1e4
 TRUST = 0.5  # neighbouring lines err together, so each counts for less against the shape prior
 SETTLED = 0.15  # pixels of mean movement
 OTHER_RESOLUTION = 1.6  # an object this much larger or smaller than in training is not pulled towards that size
-LEAST_SIZE_DEVIATION = 0.03
 FREE_STEPS = 2
 FREE_SPAN = 2.0  # landmarks over which a departure from the shape model is smooth
 
@@ -137,18 +137,23 @@ class Level:
 
 
 def learn_level(
-    shape: ShapeModel, rows: Ints, step: float, images: Sequence[Image], points: Sequence[Floats], settings: AsmSettings
+    shape: ShapeModel,
+    rows: Ints,
+    step: float,
+    showings: Sequence[Showing],
+    size_deviation: float,
+    settings: AsmSettings,
 ) -> Level:
-    """Learn from each picture's profiles at its points, which are the view's `rows` and may be NaN."""
-    sites, lines, known, sizes = Sites(shape, settings.end_profiles), [], [], []
-    for image, labelled in zip(images, points, strict=True):
-        if np.isfinite(labelled).any():
-            # Lines follow the model's smooth shape, as they will in a search.
-            smooth = shape.fit(labelled)
-            scene = scene_around(image, shape.mean, smooth, step, settings)
-            centres = scene.pose.inverse(np.where(np.isnan(labelled), smooth, labelled))[sites.rows]
-            lines.append(Lines(scene, centres, sites.directions(scene.pose.inverse(smooth))[0], settings.breadth))
-            sizes.append(scene.pose.scale)
-            known.append(np.isfinite(labelled[sites.rows, 0]))
-    cues = learn_cues(lines, np.array(known), sites.pools(settings.window), settings)
-    return Level(settings, step, rows, shape, cues, float(np.hypot(np.log(sizes).std(), LEAST_SIZE_DEVIATION)))
+    """Learn from each picture's profiles at its points, of which this level has `rows`."""
+    sites, lines = Sites(shape, settings.end_profiles), []
+    for showing in showings:
+        # Lines follow the model's smooth shape, as they will in a search.
+        labelled = showing.points[rows]
+        smooth = shape.fit(labelled)
+        scene = scene_around(showing.image, shape.mean, smooth, step, settings)
+        centres = scene.pose.inverse(np.where(np.isnan(labelled), smooth, labelled))[sites.rows]
+        lines.append(Lines(scene, centres, sites.directions(scene.pose.inverse(smooth))[0], settings.breadth))
+    known = np.isfinite([showing.points[rows[sites.rows], 0] for showing in showings])
+    sources = np.array([showing.source for showing in showings])
+    cues = learn_cues(lines, known, sources, sites.pools(settings.window), settings)
+    return Level(settings, step, rows, shape, cues, size_deviation)

@@ -9,7 +9,8 @@ from ossa.arrays import Floats, Image
 from ossa.asm.level import PINNED, Level, learn_level
 from ossa.asm.settings import AsmSettings
 from ossa.asm.shafts import ShaftStart, learn_shaft_start
-from ossa.geometry.pose import radius
+from ossa.asm.showings import Showing, with_gaps_narrowed
+from ossa.geometry.pose import fit_pose, radius
 from ossa.model import Example, Fit, View
 from ossa.progress import steps
 from ossa.shape import SHUT, ShapeModel, learn_shape_model
@@ -18,6 +19,7 @@ COARSEST_RADIUS = 12  # pixels; unless `levels` is set, no level shows the objec
 FEWEST_LEVELS = 2
 NEAR_LEVELS = 2  # searched from a start that is already close
 FEWEST_INTERVALS = 12  # that thinning leaves on a contour
+LEAST_SIZE_DEVIATION = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +82,15 @@ def _learn_levels(
     size = max(radius(shape.mean), 1)
     finest = max(size / (settings.resolution or size), 1)
     count = settings.levels or max(1 + int(np.log2(size / finest / COARSEST_RADIUS)), FEWEST_LEVELS)
+    labelled = [k for k, own in enumerate(points) if np.isfinite(own).any()]
+    examples = [Showing(source, images[k], points[k]) for source, k in enumerate(labelled)]
+    showings = examples + (with_gaps_narrowed(shape, examples, finest) if settings.narrowing else [])
+    sizes = [fit_pose(shape.mean, shape.fit(example.points)).scale for example in examples]
+    size_deviation = float(np.hypot(np.log(sizes).std(), LEAST_SIZE_DEVIATION))
     levels = []
     for halvings in steps(range(count)[::-1], "Learning profiles", count):
         layout, rows = shape.layout.thinned(2**halvings if settings.thinning else 1, FEWEST_INTERVALS)
-        own = [example[rows] for example in points]
-        model = shape if len(rows) == shape.layout.size else learn_shape_model(layout, own, settings)
-        levels.append(learn_level(model, rows, finest * 2**halvings, images, own, settings))
+        thinned = len(rows) < shape.layout.size
+        model = learn_shape_model(layout, [own[rows] for own in points], settings) if thinned else shape
+        levels.append(learn_level(model, rows, finest * 2**halvings, showings, size_deviation, settings))
     return tuple(levels)

@@ -8,7 +8,6 @@ from ossa.arrays import Floats, Ints
 from ossa.geometry.pose import as_complex, fit_pose
 from ossa.shape.model import ShapeModel, learn_shape_model
 from ossa.shape.settings import ShapeSettings
-from ossa.shape.subspace import Subspace
 
 SAMPLES = 1000
 MOST_MODES = 40
@@ -47,28 +46,26 @@ def shape_quality(model: ShapeModel) -> ShapeQuality:
     misses = []
     for index in range(0, len(examples), -(-len(examples) // MOST_LEFT_OUT)):
         others = learn_shape_model(model.layout, list(np.delete(examples, index, axis=0)), settings)
-        misses.append([_distances(_reconstructed(others, examples[index], count), examples[index]) for count in counts])
-    random, directions = np.random.default_rng(0), full.encoding.directions(full.mean)
-    strays = []
-    for count in counts:
-        subspace = full.subspace.truncated(count)
-        vectors = full.encoding.uncrossed(subspace.reconstruct(plausible_parameters(subspace, SAMPLES, random)))
-        strays.append(_nearest_distances(full.encoding.points(vectors, directions), full.examples))
+        misses.append([_distances(reconstructed(others, examples[index], count), examples[index]) for count in counts])
+    random = np.random.default_rng(0)
+    strays = [_nearest_distances(plausible_shapes(full, count, SAMPLES, random), full.examples) for count in counts]
     shares = np.cumsum(full.subspace.variances) / full.subspace.total_variance
     return ShapeQuality(modes, shares, *_mean_and_error(np.array(misses)), *_mean_and_error(np.array(strays).T))
 
 
-def _reconstructed(model: ShapeModel, shape: Floats, modes: int) -> Floats:
+def reconstructed(model: ShapeModel, shape: Floats, modes: int) -> Floats:
     """The shape as the model's first modes describe it, once aligned to the mean."""
     pose, subspace = fit_pose(model.mean, shape), model.subspace.truncated(modes)
     vector = subspace.reconstruct(subspace.project(model.encoding.vector(pose.inverse(shape))))
     return pose(model.encoding.points(model.encoding.uncrossed(vector)))
 
 
-def plausible_parameters(subspace: Subspace, count: int, random: np.random.Generator) -> Floats:
-    """Gaussian draws (count, n_modes), less those outside the hyperellipsoid."""
+def plausible_shapes(model: ShapeModel, modes: int, count: int, random: np.random.Generator) -> Floats:
+    """Shapes (count, n_points, 2) from Gaussian draws of the first modes, less those outside the hyperellipsoid."""
+    subspace, encoding = model.subspace.truncated(modes), model.encoding
     scores = random.standard_normal((2 * count + 20, len(subspace.variances)))
-    return scores[(scores**2).sum(1) <= subspace.limit][:count] * np.sqrt(subspace.variances)
+    parameters = scores[(scores**2).sum(1) <= subspace.limit][:count] * np.sqrt(subspace.variances)
+    return encoding.points(encoding.uncrossed(subspace.reconstruct(parameters)), encoding.directions(model.mean))
 
 
 def _nearest_distances(shapes: Floats, examples: Floats) -> Floats:
