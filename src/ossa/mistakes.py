@@ -20,7 +20,7 @@ Oddness = Callable[[Floats], float]
 def errors_of(layout: Layout, found: Floats, labels: Floats) -> Floats:
     """(n_examples, n_points) distances from landmarks to their labels, and from contours to the labelled curve."""
     errors = np.linalg.norm(found - labels, axis=2)
-    for piece in reversed(layout.pieces):  # a branch shares rows with its trunk, which comes first
+    for piece in layout.trunks_last:
         for example in np.flatnonzero(np.isfinite(errors[:, piece.rows]).all(1)) if piece.kind != "point" else ():
             curve = looped(labels[example, piece.rows], piece.closed)
             errors[example, piece.rows] = distances_to(curve, found[example, piece.rows])

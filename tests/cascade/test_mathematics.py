@@ -6,13 +6,13 @@ from numpy.testing import assert_allclose
 
 from ossa.cascade.choice import FREEDOM, best_combination, likeliest_places
 from ossa.cascade.edges import marginals
-from ossa.cascade.narrowing import gaps_of, narrowed
 from ossa.cascade.network import Network, learn_network
 from ossa.cascade.prior import learn_prior
 from ossa.cascade.whole import ridge
 from ossa.imaging.sampling import sample
 from ossa.layout import Layout, Piece
 from ossa.shape import ShapeSettings, learn_shape_model
+from ossa.shape.narrowing import gaps_of, narrowed
 
 X = np.linspace(10, 110, 21)
 MARGINS = np.vstack([np.c_[X, 50 + 3 * np.sin(X / 15)], np.c_[X, 59 + 3 * np.sin(X / 15)]])

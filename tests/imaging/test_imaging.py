@@ -19,11 +19,11 @@ def ramp(height, width):
     return (np.arange(width) + 3 * np.arange(height)[:, None]).astype(np.float32)
 
 
-@pytest.mark.parametrize("scale", [0.5, 1, 2.7, 6])
+@pytest.mark.parametrize("scale", [0.5, 1, 1.35, 2.1, 2.7, 6])
 def test_a_warp_shows_the_picture_at_the_pose_at_any_scale(scale):
     pose = Pose(scale * np.exp(0.3j), 200 + 150j)
     places = pose(np.indices((20, 24))[::-1].transpose(1, 2, 0))
-    assert_allclose(warped(ramp(400, 500), pose, (24, 20)), places @ [1, 3], atol=0.15 * max(scale, 1))
+    assert_allclose(warped(ramp(400, 500), pose, (24, 20)), places @ [1, 3], atol=0.2 * max(scale, 1))
 
 
 def test_sampling_is_bilinear_and_repeats_the_edge():

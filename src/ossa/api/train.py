@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ossa.api.models import check_model_output, save_model
@@ -7,8 +6,7 @@ from ossa.arrays import Image
 from ossa.files import PathLike
 from ossa.formats import LabelSource, read_labels
 from ossa.formats.media import Media
-from ossa.labels import Labels
-from ossa.training.examples import Spacings
+from ossa.training.examples import informed
 from ossa.training.learn import learn_model
 from ossa.training.methods import recipe_on
 from ossa.training.model import Model
@@ -36,22 +34,9 @@ def train(
     """
     if output is not None:
         check_model_output(output)
-    examples, media = read_labels(labels), Media(arrays or {})
-    examples, spacings = (examples, {}) if info is None else _informed(examples, media, info)
+    media = Media(arrays or {})
+    examples, spacings = informed(read_labels(labels), media, info)
     model = learn_model(examples, media, recipe_on(examples, method, preset, settings), spacings)
     if output is not None:
         save_model(model, output)
     return model
-
-
-def _informed(labels: Labels, media: Media, info: "InfoSource") -> tuple[Labels, Spacings]:
-    """The labels with the table's sides where they have none, and its pixel sizes."""
-    from ossa.measurement.info import read_info
-
-    rows = read_info(info, {annotation.file for annotation in labels})
-    sides = {file: row.side for file, row in rows.items() if row.side in ("left", "right") and not row.flipped}
-    scales = {file: row.scale(media.header(file)) for file, row in rows.items()}
-    return (
-        Labels(replace(a, side=a.side or sides.get(a.file, "")) for a in labels),
-        {file: scale.step for file, scale in scales.items() if scale.unit == "mm"},
-    )

@@ -39,11 +39,14 @@ class EdgeStage:
         return self.sites.rows
 
     def step(self, image: Image, points: Floats, pins: Floats) -> tuple[Floats, Floats, float]:
-        """The contours' points, the distance by which each can be expected to miss, and a cost."""
+        """The contours' points, the distance by which each can be expected to miss, and a cost.
+
+        Pins steer only the rough pass. Held to the end, one that is on no edge would leave a spike.
+        """
         pose = self.frame.pose(points)
         view, here, pins = self.frame.view(image, pose), pose.inverse(points), pose.inverse(pins)
-        pinned = np.isfinite(pins[:, 0])
-        for sites, reach in zip((self.rough, self.sites), REACHES, strict=True):
+        passes = (self.rough, np.isfinite(pins[:, 0])), (self.sites, np.zeros(len(pins), bool))
+        for (sites, pinned), reach in zip(passes, REACHES, strict=True):
             here[pinned] = pins[pinned]
             start, across, offsets = here[sites.rows], sites.normals(here), np.arange(-reach, reach + 1.0)
             outputs = self.network(inputs(windows(strips(view, start, across, reach)), sites.codes))

@@ -20,6 +20,7 @@ from ossa.shape import ShapeModel, ShapeSettings
 WHOLE_EXTENTS = (48, 72, 108)  # the object's size in each whole-object stage, in pixels
 EDGE_EXTENT = 256
 LARGEST_ZOOM = 1.5
+PIN_STRAIN = 0.1  # the distance from its pins, as a share of the object's size, that adds 1 to a fit's cost
 SPOT_ERROR = 3  # frame pixels within which the spot stage brings a landmark, if it finds it at all
 
 
@@ -53,7 +54,13 @@ class Stages:
             return self._settled(image, self._approached(image, start, pins, near), pins, search=not near)
         # A pin may mend one spot of a good fit, or show that the whole fit was astray.
         starts = self.prior.nudged(start, pins), self._approached(image, self.prior.pulled(start, pins), pins, False)
-        return min((self._settled(image, s, pins, search=True) for s in starts), key=lambda fit: fit.cost)
+        fits = (self._through(self._settled(image, s, pins, search=True), pins) for s in starts)
+        return min(fits, key=lambda fit: fit.cost)
+
+    def _through(self, fit: Fit, pins: Floats) -> Fit:
+        points = fit.points[0]
+        strain = float(np.nanmean(np.linalg.norm(pins - points, axis=1))) / (PIN_STRAIN * extent(points))
+        return Fit((self.prior.nudged(points, pins),), fit.spread, fit.cost + strain)
 
     def _approached(self, image: Image, points: Floats, pins: Floats, near: bool) -> Floats:
         for stage in self.whole[len(WHOLE_EXTENTS) - 1 if near else 0 :]:

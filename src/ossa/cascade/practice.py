@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from ossa.arrays import Bools, Floats, Image, Ints
-from ossa.cascade.narrowing import Gap, gaps_of, narrowed
 from ossa.geometry.pose import as_complex, as_points
 from ossa.imaging.frame import Frame, extent, frame_around
 from ossa.imaging.sampling import shrunk
 from ossa.model import Example
 from ossa.shape import ShapeModel
+from ossa.shape.narrowing import Gap, gaps_of, narrowed
 
 STRAINS = (0.045, 0.08)  # limits on the standard deviation of each stretch and shear
 FIRST_SHIFT = 0.055  # standard deviations of a first guess's error: in position, as a share of the object's size,

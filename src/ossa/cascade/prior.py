@@ -73,7 +73,7 @@ def _along(covariance: Floats, rows: Ints, directions: Floats, variances: Floats
 def learn_prior(shape: ShapeModel) -> Prior:
     mean, size = shape.mean, extent(shape.mean)
     contours, families = np.zeros((2, len(mean)), int)
-    for piece in reversed(shape.layout.pieces):  # a branch shares rows with its trunk, which comes first
+    for piece in shape.layout.trunks_last:
         contours[piece.rows] = shape.layout.pieces.index(piece)
         families[piece.rows] = shape.layout.pieces.index(shape.layout.piece(piece.trunk or piece.name))
     together = 0.4 * (contours[:, None] == contours) + 0.6 * (families[:, None] == families)

@@ -65,11 +65,15 @@ class _Span(NamedTuple):
 def _span(coordinates: list[float], margin: float, limit: int, factor: float) -> _Span:
     low = int(min(max(0, min(coordinates) - margin), limit - 1))
     high = int(max(min(limit, max(coordinates) + margin), low + 1))
-    return _Span(low, high, high - low if factor <= 1.2 else max(round((high - low) / factor), 1))
+    block = 1 << max(int(min(factor, high - low)).bit_length() - 1, 0)  # whole blocks, for exact halving
+    blocks = (high - low) // block
+    return _Span(low, low + blocks * block, blocks if factor <= 1.2 * block else max(round(blocks * block / factor), 1))
 
 
 def _part(image: Image, across: _Span, down: _Span) -> Image:
-    part = image[down.low : down.high, across.low : across.high].astype(np.float32)
-    if across.zoom == down.zoom == 1:
-        return part
-    return cv2.resize(part, (across.length, down.length), interpolation=cv2.INTER_AREA)
+    part: Image = image[down.low : down.high, across.low : across.high].astype(np.float32)
+    while (size := part.shape[1::-1]) != (wanted := (across.length, down.length)):
+        # Halving is over ten times as fast as any other factor.
+        halves = size[0] >= 2 * wanted[0] and size[1] >= 2 * wanted[1] and size[0] % 2 == size[1] % 2 == 0
+        part = cv2.resize(part, (size[0] // 2, size[1] // 2) if halves else wanted, interpolation=cv2.INTER_AREA)
+    return part

@@ -30,7 +30,7 @@ def with_ends_placed(layout: Layout, insets: Floats, points: Floats, shape: tupl
             low, high = _end(curve, first, shape), top - _end(curve[::-1], last, shape)
             held = [min(max(low, 0) + HELD * top, top / 2), max(min(high, top) - HELD * top, top / 2)]
             places[piece.name] = np.interp(np.arange(top + 1), [0, *held, top], [low, *held, high])
-    for piece in reversed(layout.pieces):  # a branch shares rows with its trunk, which comes first
+    for piece in layout.trunks_last:
         if (at := places.get(piece.trunk or piece.name)) is not None:
             placed[piece.rows] = _at(points[piece.rows], at)
     return placed

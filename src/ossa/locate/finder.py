@@ -16,6 +16,7 @@ from ossa.locate.likeness import Looks, inverted
 from ossa.locate.reflection import fit_both_ways
 from ossa.locate.template import SCALE_STEP, Candidate, Template
 from ossa.model import Fit, Fitter, Hands, Initialiser
+from ossa.shape import SHUT
 from ossa.uncertainty import Calibration
 
 SMALLEST_SHARE, SMALLEST_PIXELS = 1 / 12, 48  # of an object: as a share of the picture's longer side, and in pixels
@@ -26,7 +27,6 @@ WEAKEST, WEAKEST_OF_BEST = 0.25, 0.5  # template scores worth a fit
 SURE, PLAUSIBLE, PLAUSIBLE_SECOND = 0.85, 0.42, 0.55
 RELUCTANCE = 0.75  # what a mirrored fit's scores count for, where no example was of the other hand
 DOUBTFUL = 2.5  # times the usual error90
-SHUT = 0.5  # pixels: a branch nearer than this to its trunk is one line with it
 
 
 @dataclass(frozen=True, eq=False)

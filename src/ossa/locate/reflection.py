@@ -17,7 +17,7 @@ def learn_reflection(shape: ShapeModel) -> Ints:
         options = [np.roll(steps[::-1], shift) for shift in steps] if piece.closed else [steps, steps[::-1]]
         misses = [np.linalg.norm(flipped[piece.rows[order]] - shape.mean[piece.rows]) for order in options]
         orders[piece.name] = orders[piece.trunk] if piece.trunk else options[np.argmin(misses)]
-    for piece in reversed(shape.layout.pieces):  # a branch shares rows with its trunk, which comes first
+    for piece in shape.layout.trunks_last:
         rows[piece.rows] = piece.rows[orders[piece.name]]
     return rows
 

@@ -1,7 +1,8 @@
 """Dataclasses to JSON and arrays, and back.
 
 Only the classes that the root's annotations lead to can be built, so a file cannot name any other. Class and field
-names are the format: a new field needs a default, and a renamed one needs a migration.
+names are the format: a new field needs a default, and a renamed one needs a migration. So are the constants with
+which a trained model reads a picture, such as a descriptor's size. tests/released holds a model of each method.
 """
 
 from collections.abc import Callable

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ossa.locate.ends import outside
 from ossa.model import Example, Hands, View
 from ossa.progress import steps
 from ossa.shape import ShapeSettings, learn_shape_model
+
+if TYPE_CHECKING:
+    from ossa.measurement.info import InfoSource
 
 FEWEST_EXAMPLES = 3
 EDGE_TOLERANCE = 2.0  # pixels that a label may stray beyond its picture
@@ -48,6 +51,21 @@ class Lesson:
             View(name, learn_shape_model(layout, [example.points[index] for example in examples], settings))
             for index, (name, layout) in enumerate(self.layouts.items())
         )
+
+
+def informed(labels: Labels, media: Media, info: "InfoSource | None") -> tuple[Labels, Spacings]:
+    """The labels with the table's sides where they have none, and its pixel sizes."""
+    if info is None:
+        return labels, {}
+    from ossa.measurement.info import read_info
+
+    rows = read_info(info, {annotation.file for annotation in labels})
+    sides = {file: row.side for file, row in rows.items() if row.side in ("left", "right") and not row.flipped}
+    scales = {file: row.scale(media.header(file)) for file, row in rows.items()}
+    return (
+        Labels(replace(a, side=a.side or sides.get(a.file, "")) for a in labels),
+        {file: scale.step for file, scale in scales.items() if scale.unit == "mm"},
+    )
 
 
 def picture_names(annotations: Sequence[Annotation]) -> list[str]:

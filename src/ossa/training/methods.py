@@ -37,7 +37,6 @@ class Recipe:
 
     method: str
     settings: ShapeSettings
-    named: bool = True
 
 
 def recipe_for(

@@ -13,7 +13,7 @@ from ossa.tracking.tracker import Tracker
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `train` returns. Fields whose names begin with an underscore are not public."""
+    """What `train` returns. Fields whose names begin with an underscore are for the rest of ossa, not for users."""
 
     method: str
     settings: dict[str, Any]

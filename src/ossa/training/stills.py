@@ -81,10 +81,10 @@ def outline(model: Model, picture: Picture, file: Path, frame: int | None = None
 def corrected(model: Model, picture: Picture, annotation: Annotation, pins: Pins) -> Annotation:
     """Refit one of the model's results through `pins` and its earlier pins. A shape redrawn since is left as it is."""
     shape_model = model._fitter.views[0].shape
-    rows = {piece.name: piece.rows for piece in shape_model.layout.pieces}
+    rows = {piece.name: piece.rows for piece in shape_model.layout.trunks_last}
     own = {s.name: s for s in annotation.shapes if len(s.points) == len(rows.get(s.name, ()))}
     start, pinned = np.full((2, shape_model.layout.size, 2), np.nan)
-    for name in reversed(rows):  # a branch shares rows with its trunk, which comes first
+    for name in rows:
         if name in own:
             start[rows[name]] = picture.to_square(own[name].points)
             if (by_hand := own[name].by_hand) is not None:
