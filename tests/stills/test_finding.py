@@ -151,6 +151,14 @@ def test_a_pin_leaves_the_far_parts_of_a_good_fit_alone(model, knees, unseen):
     assert curve_distance(moved.shape("tibia").points, good.shape("tibia").points) < 0.2
 
 
+def test_a_pin_on_no_edge_takes_its_neighbours_along(model, knees, unseen):
+    image, truth = unseen[1]
+    good = ossa.fit(model, {truth.file.name: image})[0]
+    before = good.shape("femur").points
+    moved = ossa.correct(model, good, {("femur", 16): before[16] - [0, 4]}, arrays=knees.arrays)
+    assert (distances_to(before, moved.shape("femur").points[[15, 17]]) > 2).all()
+
+
 @pytest.mark.parametrize(
     ("pins", "message"),
     [
