@@ -15,9 +15,11 @@ import tifffile
 from formats import made, test_calibration, test_coco, test_dltdv
 from pydicom import uid
 
-from ossa import Annotation, InputError, Shape, read_labels, write_labels
+from ossa import Annotation, InputError, Shape, convert, read_labels, write_labels
 from ossa.formats.calibration import read_calibration
 from ossa.formats.media import Media
+from ossa.measurement.info import read_info
+from ossa.measurement.spec import read_spec
 
 TOKENS = [
     b"-1",
@@ -39,8 +41,17 @@ CVAT = """<annotations><image name="a.png"><polygon label="a" points="1,2;3,4;5,
 <track label="b"><points frame="3" points="1,2"/></track></annotations>"""
 
 
+SPEC = '[angle.a]\nbetween = ["a", "b", ["c", "d"]]\n[joint_space]\nmedial = [0.2, 0.25]\nrim_limit = 2\n'
+INFO = "file;subject;visit;side;pixel_size;magnification\nknee.png;1;2024-01-02;L;0,15;1,1\n"
+
+
 def specimens(folder):
     """Each file, with the function that reads it through."""
+    for some in (_media, _labels, _calibrations, _tables):
+        yield from some(folder)
+
+
+def _media(folder):
     pixels = np.random.default_rng(0).integers(0, 4096, (3, 16, 16), np.uint16)
     tifffile.imwrite(folder / "a.tif", pixels, compression="lzw", photometric="minisblack")
     media = [
@@ -53,6 +64,8 @@ def specimens(folder):
     for path in media:
         yield path, lambda path: list(Media().video(path).frames())
 
+
+def _labels(folder):
     shapes = [Shape("hip", "point", [1, 2]), Shape("rim", "closed", [[1, 2], [30, 4], [9, 20]])]
     still = [Annotation(made.png(folder / "knee.png"), shapes)]
     frames = [Annotation(folder / f"{view}.avi", shapes, n, view) for n in (0, 2) for view in ("cam1", "cam2")]
@@ -63,14 +76,34 @@ def specimens(folder):
     write_labels(frames, folder / "xmalab.csv", format="xmalab")
     mask = {"segmentation": {"size": [20, 10], "counts": "Y13a00g3"}, "keypoints": [0, 0, 0, 1, 2, 1, 3, 4, 2]}
     texts = {"cvat.xml": CVAT, "coco.json": test_coco.document(mask), "xypts.tsv": test_dltdv.SPARSE}
-    texts["dlt.csv"] = test_calibration.rows(test_calibration.dlt())
-    texts |= {"maya.txt": test_calibration.mayacam(0), "anipose.toml": test_calibration.anipose(["cam1", "cam2"])}
     for name, text in texts.items():
         (folder / name).write_text(text)
     yield from ((folder / name, read_labels) for name in ("knee.roi", "xmalab.csv", "cvat.xml", "coco.json"))
     yield folder / "xypts.tsv", lambda path: read_labels(path, y="down", cameras=2)
-    for name in ("dlt.csv", "maya.txt", "anipose.toml"):
+    yield folder / "point_names.csv", lambda _: read_labels(folder / "knee.pts")
+
+
+def _calibrations(folder):
+    texts = {"maya.txt": test_calibration.mayacam(0), "anipose.toml": test_calibration.anipose(["cam1", "cam2"])}
+    texts["dlt.csv"] = test_calibration.rows(test_calibration.dlt())
+    for name, text in texts.items():
+        (folder / name).write_text(text)
         yield folder / name, lambda path: read_calibration(path, ["cam1"])
+    table = np.mgrid[: test_calibration.HEIGHT, : test_calibration.WIDTH][::-1]
+    (folder / "a_LUT.csv").write_text(test_calibration.rows(np.vstack(table)))
+    yield folder / "a_LUT.csv", lambda path: read_calibration([folder / "maya.txt", path], ["cam1"])
+
+
+def _tables(folder):
+    readers = {
+        "spec.toml": (SPEC, read_spec),
+        "info.csv": (INFO, lambda path: read_info(path, [folder / "knee.png"])),
+        "wide.csv": ("Frame,a_X,a_Y,a_Z\n1,1,2,3\n2,4,5,6\n", lambda path: convert(path, folder / "out.csv")),
+        "tidy.csv": ("frame,name,x,y,z\n0,a,1,2,3\n", lambda path: convert(path, folder / "out.csv", to="xmalab")),
+    }
+    for name, (text, read) in readers.items():
+        (folder / name).write_text(text)
+        yield folder / name, read
 
 
 def damaged(data, rng):

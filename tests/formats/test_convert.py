@@ -25,6 +25,7 @@ def test_options_follow_a_path_on_the_command_line(save, run, tmp_path):
     [
         (["a.csv", "a.csv"], "is an input"),
         (["a.csv", "out"], "its name does not tell the format"),
+        (["a.csv", "a.png", "--to", "points"], "labels are not written as .png"),
         (["a.csv", "out.xml"], "reads cvat but does not write it"),
         (["a.csv", "out.csv", "--to", "xmalab"], "holds one recording"),
         (["a.csv", "out.roi"], "holds one shape"),

@@ -4,7 +4,7 @@ from formats.made import png
 from numpy.testing import assert_array_equal
 from scipy.spatial import KDTree
 
-from ossa import InputError, InputWarning, read_labels, write_labels
+from ossa import Annotation, InputError, InputWarning, Shape, read_labels, write_labels
 from ossa.formats.media import Media
 
 
@@ -63,3 +63,22 @@ def test_real_masks_give_the_outlines_that_were_traced_from_them(data):
     for drawn in read_labels(data / "knees/train.csv")[:5]:
         (traced,) = read_labels(data / "knees/masks/femur" / drawn.file.name, file=drawn.file)
         assert np.median(KDTree(traced.shapes[0].points).query(drawn.shape("femur").points)[0]) < 0.6
+
+
+@pytest.mark.parametrize("region", [np.s_[:20, 10:30], np.s_[:20, :30], np.s_[25:, 45:]])
+def test_a_region_that_leaves_the_picture_comes_back_whole(tmp_path, region):
+    mask = np.zeros((40, 60), np.uint8)
+    mask[region] = 255
+    png(tmp_path / "a.png")
+    png(tmp_path / "masks/bone/a.png", mask)
+    write_labels(read_labels(tmp_path / "masks"), tmp_path / "again", format="masks")
+    assert (Media().picture(tmp_path / "again/bone/a.png").pixels == mask).all()
+
+
+def test_a_bone_left_open_at_its_shaft_is_filled_and_a_margin_is_not(tmp_path):
+    bone = Shape("bone", "open", [[9.5, 4.5], [9.5, 24.5], [29.5, 24.5], [29.5, 4.5]])
+    margin = Shape("margin", "open", [[5, 30], [20, 33], [50, 30]])
+    with pytest.warns(InputWarning, match="straight line: bone|enclose nothing: margin") as notes:
+        write_labels([Annotation(png(tmp_path / "a.png"), [bone, margin])], tmp_path / "out", format="masks")
+    assert len(notes) == 2 and [path.name for path in (tmp_path / "out").iterdir()] == ["bone"]
+    assert np.count_nonzero(Media().picture(tmp_path / "out/bone/a.png").pixels) == 400

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from ossa.files import check_writable
 from ossa.formats import limits
 from ossa.formats.label_files.camera_columns import read_rows
 from ossa.formats.named_file import NamedFile
@@ -70,6 +71,7 @@ def _read_tidy(file: NamedFile) -> pd.DataFrame:
 
 def write_points3d(table: pd.DataFrame, file: NamedFile) -> None:
     file.allow((), "writing 3-D points")
+    check_writable(file.path, ".csv")
     if file.choice("format", ("points", "xmalab", "dltdv"), "points") == "points":
         write_table(table, file.path)
         return

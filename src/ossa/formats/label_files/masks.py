@@ -13,7 +13,7 @@ from ossa.arrays import Bools
 from ossa.files import replacing
 from ossa.formats.images import list_pictures, read_picture
 from ossa.formats.label_files.objects import objects
-from ossa.formats.label_files.outlines import filled, outlines
+from ossa.formats.label_files.outlines import closed_up, filled, outlines
 from ossa.formats.label_files.pictures import by_picture, file_for_each, only_one, picture_called
 from ossa.formats.media import Media
 from ossa.formats.named_file import NamedFile
@@ -89,22 +89,18 @@ def _values(path: Path, image: np.ndarray) -> tuple[np.ndarray, bool]:
 
 
 def write(labels: list[Annotation], file: NamedFile) -> None:
-    if file.path.suffix.lower() == ".png":
-        raise file.error("masks are written to a folder, with a folder in it for each name. Give a folder.")
     groups = by_picture(labels)
     sizes = {picture: Media().header(picture).size for picture in groups}
     written = False
     for picture, path in file_for_each(groups, file, [".png"]).items():
         masks: dict[str, Bools] = {}
         for shape in (shape for annotation in groups[picture] for shape in annotation.shapes):
-            if (mask := filled(shape, sizes[picture])) is None:
-                file.note("left out open contours that enclose nothing", shape.name)
-            else:
-                masks[shape.name] = mask | masks.get(shape.name, False)
+            if (polygon := closed_up(shape, sizes[picture], file)) is not None:
+                masks[shape.name] = filled(polygon, sizes[picture]) | masks.get(shape.name, False)
         for name, mask in masks.items():
             folder = _FORBIDDEN.sub(lambda found: f"%{ord(found[0]):02X}", name).replace(":", "@")
             with replacing(path.parent / folder / path.name) as scratch:
                 PIL.Image.fromarray(mask.astype(np.uint8) * 255).save(scratch)
             written = True
     if not written:
-        raise file.error("no contour encloses anything: each is open, and does not start and end at one edge.")
+        raise file.error("no contour encloses anything: each is an open line, with its ends far apart.")

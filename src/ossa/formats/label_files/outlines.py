@@ -7,9 +7,11 @@ from contourpy import contour_generator
 from ossa.arrays import Bools, Floats
 from ossa.formats import limits
 from ossa.formats.named_file import NamedFile
+from ossa.geometry.curves import arc_lengths
 from ossa.labels import Shape
 
 SPECK = 0.2  # a region smaller than this share of the largest is not an object
+MOSTLY_ROUND = 0.5  # an open contour encloses something if its ends are nearer than this share of its length
 
 
 def outlines(name: str, mask: Bools, file: NamedFile) -> list[Shape]:
@@ -46,15 +48,25 @@ def _is_hole(line: Floats) -> bool:
     return _is_closed(line) and cv2.contourArea(line.astype(np.float32), oriented=True) < 0
 
 
-def filled(shape: Shape, size: tuple[int, int]) -> Bools | None:
-    """The pixels whose centres the outline encloses; None if it is open and does not start and end at one edge."""
-    points = shape.points
-    if shape.kind == "open":
-        ends, last = points[[0, -1]], np.array(size) - 1
-        outward = (ends >= last - 1).all(axis=0).astype(int) - (ends <= 1).all(axis=0)
-        if not outward.any():
-            return None
-        points = np.vstack([ends[0] + 2 * outward, points, ends[1] + 2 * outward])
+def closed_up(shape: Shape, size: tuple[int, int], file: NamedFile) -> Floats | None:
+    """The outline as a polygon. An open one is closed outside the picture if it leaves it, else straight across."""
+    if shape.kind == "closed":
+        return shape.points
+    ends = shape.points[[0, -1]]
+    outward = (ends >= np.array(size) - 2).astype(int) - (ends <= 1)  # which edges each end is at
+    if outward.any(axis=1).all() and (outward[0] * outward[1] >= 0).all():
+        first, last = ends + 2 * outward
+        corner = np.where(outward[0] != 0, first, last)
+        return np.vstack([first, shape.points, last, corner])
+    if np.linalg.norm(ends[1] - ends[0]) < MOSTLY_ROUND * arc_lengths(shape.points)[-1]:
+        file.note("joined the ends of open contours by a straight line", shape.name)
+        return shape.points
+    file.note("left out open contours that enclose nothing", shape.name)
+    return None
+
+
+def filled(points: Floats, size: tuple[int, int]) -> Bools:
+    """The pixels whose centres a polygon encloses."""
     crossings = np.zeros((size[1], size[0] + 1), np.uint8)
     for (x0, y0), (x1, y1) in zip(points, np.roll(points, -1, axis=0), strict=True):
         rows = np.arange(*np.clip(np.ceil(sorted((y0, y1))), 0, size[1]), dtype=int)

@@ -40,6 +40,8 @@ def recognise(file: NamedFile) -> tuple[Format, list[Path]]:
 def format_to_write(file: NamedFile) -> Format:
     writable = [name for name, kind in FORMATS.items() if kind.holds]
     name, suffix = file.choice("format", FORMATS), file.path.suffix.lower()
+    if suffix in (*images.SUFFIXES, *videos.SUFFIXES, ".ossa", ".xlsx"):
+        raise file.error(f"labels are not written as {suffix}. End the name in .csv or, for masks, give a folder.")
     if not name and suffix == ".csv":
         stem = file.path.stem.lower()
         name = "deeplabcut" if stem.startswith("collecteddata") else "dltdv" if stem.endswith("xypts") else "points"
