@@ -73,6 +73,7 @@ def test_a_misnamed_column_is_not_ignored(tmp_path):
 def test_measures_get_verdicts_and_margins_of_their_own():
     found = ossa.compare(PEOPLE | {"ossa": model(3)}, spec=KNEE_ANGLE, margin={"knee": 20})
     assert list(found.verdicts["verdict"]) == ["outside the margin", "within the margin"]
+    assert found.verdict.endswith("For knee: within the margin.")
 
 
 @pytest.mark.parametrize("margin", ["wide", "-1", "nan", {"elbow": 2}])

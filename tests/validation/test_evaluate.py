@@ -49,7 +49,7 @@ def pretend(labels, shift, grid=None, info=None, folds=3, inner=3):
             yield Found(tuple(a.moved(np.array([0, dy]).__add__) for a, dy in moves.items() if dy is not None))
 
     facts = facts_of(labels, info, Media())
-    design = designed(labels, facts, candidates_for(labels, "asm", None, {}, grid or {}), folds, inner, 0)
+    design = designed(labels, facts, candidates_for(labels, "asm", None, {}, grid or {}), folds, inner, 0, {})
     return evaluated(cross(design, facts, run), facts), given
 
 
@@ -191,6 +191,16 @@ def test_a_models_own_results_are_pointed_out_as_no_truth():
     fitted = replace(labels[0], shapes=[replace(shape, origin="model") for shape in labels[0].shapes])
     found, _ = pretend(Labels([fitted, *labels[1:]]), lambda *_: 1)
     assert any("placed 2 of the shapes" in warning for warning in found.warnings)
+
+
+def test_a_folds_result_is_that_of_train_and_fit_with_the_same_info(knees):
+    info = pd.DataFrame({"file": list(knees.arrays), "pixel_size_x": 0.2, "pixel_size_y": 0.25})
+    found = evaluate(knees, info=info, folds=2)
+    folds = found.errors.groupby("example")["fold"].first()
+    taught = [knee for knee, fold in zip(knees.labels, folds, strict=True) if fold != folds[0]]
+    model = ossa.train(taught, arrays=knees.arrays, info=info, method="asm", settings=SMALL)
+    (fitted,) = ossa.fit(model, knees.labels[0].file.name, arrays=knees.arrays, info=info)
+    assert fingerprint(fitted.shapes) == fingerprint(found.predictions[0].shapes)
 
 
 def test_a_faulty_example_is_refused_rather_than_failing_every_fold(knees):

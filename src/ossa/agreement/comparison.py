@@ -97,10 +97,9 @@ def compare_sets(sets: Sequence[LabelSet], options: Options, media: Media) -> Co
 
     familiar = _of_training_subjects(matched, facts)
     verdicts = _verdicts(gaps, signed, pairs, facts.unit, options.margins, familiar)
-    headlines = verdicts["sentence"][verdicts["headline"] & (verdicts["quantity"] == verdict.DISTANCE)]
     by_pair, by_class = summaries.by_pair(gaps, pairs), summaries.by_class(gaps, pairs)
     return Comparison(
-        verdict="\n".join(headlines) or "No set is marked as a model's, so there is no verdict.",
+        verdict="\n".join(verdict.headlines(verdicts)) or "No set is marked as a model's, so there is no verdict.",
         warnings=tuple(filter(None, [*warnings, *warnings_on(sets, by_pair, facts, familiar), clusters.caveat])),
         methods=methods_paragraph(sets, matched, clusters.what, by_class, facts.unit, list(signed), verdicts),
         resampled=clusters.what,

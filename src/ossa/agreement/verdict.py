@@ -18,6 +18,7 @@ WITHIN, OUTSIDE, UNDECIDED = "within the margin", "outside the margin", "too lit
 FEWEST_CLUSTERS = 5
 FEWEST_PICTURES = 20  # to pass. With fewer, a model's occasional large errors too often go unseen
 MOST_MISSING = 0.05  # to pass. What a model gives up on is likely to be the hardest
+MOST_NAMED = 4
 YARDSTICKS = {  # the first that the data has is used
     EXPERTS: "between experts",
     SAME_RATER: "between one rater's repeats",
@@ -102,6 +103,17 @@ def verdicts(gaps: pd.DataFrame, pairs: Sequence[Pair], quantity: str, unit: str
         yield row | {"sentence": _sentence(row)}
 
 
+def headlines(table: pd.DataFrame) -> Iterator[str]:
+    """Each headline's sentence on distance, with how its measures fared: landmarks can pass while an angle fails."""
+    for _, own in table[table["headline"]].groupby("model", sort=False):
+        distance, measures = own.iloc[0], own.iloc[1:]
+        fared = [
+            f"{', '.join(names) if len(names) <= MOST_NAMED else f'{len(names)} measures'}: {verdict}."
+            for verdict, names in measures.groupby("verdict")["quantity"]
+        ]
+        yield " ".join([distance["sentence"], *(f"For {each}" for each in fared)])
+
+
 def _candidates(pairs: Sequence[Pair]) -> Iterator[tuple[str, list[LabelSet], bool]]:
     models = list(dict.fromkeys(side for pair in pairs for side in (pair.a, pair.b) if side.is_model))
     pooled = []
@@ -154,8 +166,8 @@ def _sentence(row: Mapping[str, Any]) -> str:
         )
     if math.isfinite(row["ratio_high"]) and row["clusters"] >= FEWEST_CLUSTERS:
         sentences.append(
-            f"That is {row['ratio']:.2f} times the limit (95% interval {row['ratio_low']:.2f} to "
-            f"{row['ratio_high']:.2f})."
+            f"That is {row['ratio']:.3f} times the limit (95% interval {row['ratio_low']:.3f} to "
+            f"{row['ratio_high']:.3f})."
         )
     sentences.append(row["reason"])
     if row["n"] and row["missing"]:

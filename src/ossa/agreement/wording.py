@@ -18,7 +18,7 @@ from ossa.agreement.label_sets import (
     LabelSet,
 )
 from ossa.agreement.matching import Matched, instant_of
-from ossa.agreement.verdict import DISTANCE
+from ossa.agreement.verdict import DISTANCE, headlines
 from ossa.version import __version__
 
 BETWEEN = {
@@ -114,7 +114,7 @@ def methods_paragraph(
             "A model was judged within the margin if the whole interval for its mean distance from people lay below "
             f"the mean distance {judged['yardstick'].iloc[0]} on the same items plus {judged['margin'].iloc[0]}."
         )
-    return " ".join([*sentences, *judged["sentence"]])
+    return " ".join([*sentences, *headlines(verdicts)])
 
 
 def interval(row: pd.Series, name: str) -> str:

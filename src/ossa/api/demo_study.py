@@ -6,8 +6,8 @@ import numpy as np
 
 from ossa.agreement.comparison import Comparison
 from ossa.api.study import study
-from ossa.files import replacing
 from ossa.formats import write_labels
+from ossa.formats.documents import write_text
 from ossa.labels import Labels
 from ossa.simulate.gait import simulate_gait
 from ossa.simulate.raters import Rater, simulate_repeats
@@ -56,6 +56,5 @@ def write_demo_study(output: Path, frames: int = FRAMES) -> Path:
         for file, labels in zip(files, simulate_repeats(shown, rater, REPEATS, rng), strict=True):
             write_labels(labels, output / file)
         design += RATER.format(rater=rater, files=files)
-    with replacing(output / "study.toml") as scratch:
-        scratch.write_text(design, encoding="utf-8")
+    write_text(output / "study.toml", design)
     return output / "study.toml"

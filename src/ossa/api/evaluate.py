@@ -9,6 +9,7 @@ from ossa.formats import LabelSource, read_labels, write_labels
 from ossa.formats.media import Media
 from ossa.measurement.info import InfoSource
 from ossa.report.evaluation import write_evaluation_report
+from ossa.training.examples import informed
 from ossa.validation.crossing import cross
 from ossa.validation.evaluation import Evaluation, designed, evaluated
 from ossa.validation.examples import checked_examples, shape_curves
@@ -39,16 +40,16 @@ def evaluate(
     the best is itself scored, by `inner_folds` folds within each fold, unless that is 0. The other options are as
     for `train`. An interrupted run resumes where it stopped.
     """
-    folder = output_folder(output, [*(labels if isinstance(labels, list) else [labels]), info], Evaluation)
+    folder = output_folder(output, [labels, info], Evaluation)
     media = Media(arrays or {})
-    examples = checked_examples(read_labels(labels), media)
+    examples, spacings = informed(checked_examples(read_labels(labels), media), media, info)
     candidates = candidates_for(examples, method, preset, settings or {}, grid or {})
     facts = facts_of(examples, info, media)
-    design = designed(examples, facts, candidates, folds, inner_folds, seed)
+    design = designed(examples, facts, candidates, folds, inner_folds, seed, spacings)
     with trial_runner(folder, media, jobs, scheduler) as run:
         evaluation = evaluated(cross(design, facts, run), facts)
         best = next(each for each in candidates if each.choices == evaluation.best)
-        evaluation = replace(evaluation, shape_model=shape_curves(examples, media, best.recipe.settings))
+        evaluation = replace(evaluation, shape_model=shape_curves(examples, media, spacings, best.recipe.settings))
         if folder is not None:
             evaluation = replace(evaluation, report=folder / "report.html")
             save_findings(evaluation, folder)

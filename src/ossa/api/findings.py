@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ossa.errors import InputError
-from ossa.files import PathLike, replacing
-from ossa.formats.named_file import NamedFile
+from ossa.files import PathLike, check_not_input
+from ossa.formats.documents import write_text
 from ossa.formats.tables import write_table
 from ossa.labels import Labels
 
@@ -20,10 +20,9 @@ def output_folder(output: PathLike | None, inputs: list[Any], findings: type) ->
     folder = Path(output).resolve()
     if folder.is_file():
         raise InputError(f"{output} is a file. Give the name of a folder to write in.")
-    written = {folder / f"{field.name}.csv" for field in fields(findings) if field.type in (pd.DataFrame, Labels)}
-    for file in inputs:
-        if isinstance(file, str | Path) and NamedFile.parse(file).path.resolve() in written:
-            raise InputError(f"The results would replace {file}. Choose another folder for them.")
+    for field in fields(findings):
+        if field.type in (pd.DataFrame, Labels):
+            check_not_input(folder / f"{field.name}.csv", inputs)
     return folder
 
 
@@ -36,5 +35,4 @@ def save_findings(findings: Any, folder: Path) -> None:
                 write_table(table.round(6), path)
             elif path.exists():
                 write_table(table, path)  # so that an earlier run's figures are not taken for this one's
-    with replacing(folder / "methods.txt") as scratch:
-        scratch.write_text(findings.methods + "\n", encoding="utf-8")
+    write_text(folder / "methods.txt", findings.methods + "\n")

@@ -11,7 +11,7 @@ from ossa.arrays import Ints
 from ossa.batch import Failure
 from ossa.errors import InputError
 from ossa.labels import Annotation, Labels
-from ossa.training.examples import FEWEST_EXAMPLES
+from ossa.training.examples import FEWEST_EXAMPLES, Spacings
 from ossa.validation.folds import inner_bundles
 from ossa.validation.grid import Candidate
 from ossa.validation.scoring import partners, per_example, score
@@ -26,6 +26,7 @@ class Design:
     folds: Ints  # each annotation's
     candidates: Sequence[Candidate]
     inner: int  # folds within a fold's training examples; 0 for no nesting
+    spacings: Spacings
 
     @property
     def count(self) -> int:
@@ -52,7 +53,7 @@ class Design:
                 "Use more folds, or label more."
             )
         name = f"{candidate.title} without fold {' and '.join(str(fold + 1) for fold in sorted(folds))}"
-        return Trial(name, candidate.recipe, training, blanked(held_out.values()))
+        return Trial(name, candidate.recipe, training, blanked(held_out.values()), self.spacings)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from ossa.batch import Failure
 from ossa.errors import InputError
 from ossa.labels import Labels
 from ossa.stats.intervals import mean_of
+from ossa.training.examples import Spacings
 from ossa.validation.crossing import Crossed, Design
 from ossa.validation.folds import assign_folds
 from ossa.validation.grid import Candidate
@@ -46,7 +47,13 @@ class Evaluation:
 
 
 def designed(
-    labels: Labels, facts: Facts, candidates: Sequence[Candidate], folds: int | str | None, inner: int, seed: int
+    labels: Labels,
+    facts: Facts,
+    candidates: Sequence[Candidate],
+    folds: int | str | None,
+    inner: int,
+    seed: int,
+    spacings: Spacings,
 ) -> Design:
     """Folds of whole subjects. The frames of a lone recording are cut into consecutive runs instead."""
     subjects = [facts.subjects[annotation.file] for annotation in labels]
@@ -59,7 +66,7 @@ def designed(
     inner = inner if len(candidates) > 1 else 0
     if inner and assigned.max() < 2:
         raise InputError("Nested cross-validation of a grid needs at least 3 folds.")
-    return Design(labels, assigned, candidates, inner)
+    return Design(labels, assigned, candidates, inner, spacings)
 
 
 def _one_film(labels: Labels, facts: Facts) -> bool:

@@ -7,7 +7,7 @@ from ossa.formats.media import Media
 from ossa.labels import Labels
 from ossa.shape import ShapeSettings
 from ossa.shape.quality import shape_quality
-from ossa.training.examples import check_count, read_drawn
+from ossa.training.examples import Spacings, check_count, read_drawn
 from ossa.training.hands import still_lesson
 from ossa.training.video import video_lesson, vouched_for
 
@@ -25,10 +25,10 @@ def checked_examples(labels: Labels, media: Media) -> Labels:
     return examples
 
 
-def shape_curves(labels: Labels, media: Media, settings: ShapeSettings) -> pd.DataFrame:
+def shape_curves(labels: Labels, media: Media, spacings: Spacings, settings: ShapeSettings) -> pd.DataFrame:
     """Compactness, generalisation and specificity of each view's shape model, by its number of modes."""
     if labels[0].frame is None:
-        lesson = still_lesson(read_drawn(labels, media), settings, both_ways=False)
+        lesson = still_lesson(read_drawn(labels, media, spacings), settings, both_ways=False)
     else:
         lesson = video_lesson(labels, media, settings)
     views = lesson.views(lesson.examples, settings)

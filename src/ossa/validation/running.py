@@ -32,4 +32,5 @@ def trial_runner(folder: Path | None, media: Media, jobs: int, scheduler: str | 
 
 def _identity(trial: Trial) -> str:
     files = dict.fromkeys(annotation.file for annotation in (*trial.training, *trial.pictures))
-    return fingerprint(trial, file_stamp(*files))
+    spacings = [trial.spacings.get(file) for file in files]
+    return fingerprint(trial.recipe, trial.training, trial.pictures, spacings, file_stamp(*files))

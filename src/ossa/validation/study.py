@@ -13,7 +13,7 @@ from ossa.batch import Failure
 from ossa.errors import InputError
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
-from ossa.training.examples import FEWEST_EXAMPLES
+from ossa.training.examples import FEWEST_EXAMPLES, informed
 from ossa.validation.study_file import Study
 from ossa.validation.trials import Runner, Trial, blanked
 
@@ -22,7 +22,8 @@ def study_trials(study: Study, media: Media) -> list[Trial]:
     """One for each set. Each learns from its own labels of the training frames, and of no others."""
     matched, _ = lined_up(study.sets)
     subjects = facts_of(matched.places, study.options.info, media).subjects
-    placed = list(zip(matched.places, matched.objects, strict=True))
+    places, spacings = informed(Labels(matched.places), media, study.options.info)
+    placed = list(zip(places, matched.objects, strict=True))
     labelled = [{instant_of(place) for place, marked in placed if each in marked} for each in study.sets]
     common = [place for place in matched.places if all(instant_of(place) in own for own in labelled)]
     chosen = _listed(study.training, common) if isinstance(study.training, tuple) else _spread(study.training, common)
@@ -35,7 +36,8 @@ def study_trials(study: Study, media: Media) -> list[Trial]:
     stated = {place.file: marked[next(iter(marked))].recording for place, marked in placed}
 
     def tidied(annotation: Annotation, place: Annotation) -> Annotation:
-        return replace(annotation, file=place.file, view=place.view, recording=stated[place.file])
+        side = annotation.side or place.side
+        return replace(annotation, file=place.file, view=place.view, recording=stated[place.file], side=side)
 
     pictures = blanked(tidied(place, place) for place in rest)
     return [
@@ -44,6 +46,7 @@ def study_trials(study: Study, media: Media) -> list[Trial]:
             study.recipe,
             tuple(tidied(marked[each], at) for at, marked in placed if each in marked and instant_of(at) in chosen),
             pictures,
+            spacings,
         )
         for each in study.sets
     ]

@@ -1,6 +1,5 @@
 """The TOML file that describes a rater study."""
 
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +11,11 @@ from ossa.agreement.label_sets import LabelSet
 from ossa.agreement.raters_table import by_person
 from ossa.agreement.verdict import read_margins
 from ossa.errors import InputError
-from ossa.formats import limits, read_labels
-from ossa.formats.documents import ENCODING
+from ossa.formats import read_labels
+from ossa.formats.documents import read_toml
 from ossa.measurement.spec import read_spec
 from ossa.training.methods import Recipe, recipe_on
 
-MOST_BYTES = 1_000_000
 TEXT, TABLE = (str, "text in quotes"), (dict, "a table")
 KEYS: dict[str, tuple[Any, str]] = {
     "training": (int | list, "a number of frames, or a list of frames or pictures"),
@@ -48,9 +46,7 @@ class Study:
 
 
 def read_study(path: Path) -> Study:
-    limits.check_file(path, MOST_BYTES)
-    with limits.reading(path, "TOML"):
-        document = tomllib.loads(path.read_text(ENCODING))
+    document = read_toml(path)
     _check(document, KEYS, ("training", "rater"), str(path))
     inputs = []
 

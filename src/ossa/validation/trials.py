@@ -7,6 +7,7 @@ from typing import TypeAlias
 from ossa.batch import Failure
 from ossa.formats.media import Media
 from ossa.labels import Annotation, Labels
+from ossa.training.examples import Spacings
 from ossa.training.learn import learn_model
 from ossa.training.methods import Recipe
 from ossa.training.model import Model
@@ -21,6 +22,7 @@ class Trial:
     recipe: Recipe
     training: tuple[Annotation, ...]
     pictures: tuple[Annotation, ...]  # without shapes
+    spacings: Spacings
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,16 @@ def blanked(annotations: Iterable[Annotation]) -> tuple[Annotation, ...]:
 
 
 def run_trial(media: Media, trial: Trial) -> Found:
-    model = learn_model(Labels(trial.training), media, trial.recipe)
+    model = learn_model(Labels(trial.training), media, trial.recipe, trial.spacings)
     apply = _outlined if trial.pictures[0].frame is None else _tracked
     return Found(tuple(apply(model, trial, media)))
 
 
 def _outlined(model: Model, trial: Trial, media: Media) -> Iterator[Annotation]:
     for still in trial.pictures:
-        for found in outline(model, media.picture(still.file), still.file):
+        picture = media.picture(still.file)
+        picture = replace(picture, spacing=trial.spacings.get(still.file, picture.spacing))
+        for found in outline(model, picture, still.file):
             yield replace(found, view=still.view, recording=still.recording)
 
 
