@@ -83,6 +83,11 @@ def test_numbered_views_take_their_own_columns(save):
         read_calibration(save("dlt.csv", rows(dlt())), "abc")
 
 
+def test_a_dlt_file_for_each_camera_is_matched_by_its_name(save):
+    files = [save(f"cam{place + 1}_dlt.csv", rows(dlt()[:, [place]])) for place in (1, 0)]
+    assert_cameras(read_calibration(files, ["cam1", "cam2"]), seen(0), seen(1))
+
+
 def test_named_cameras_are_matched_by_name_and_never_by_order(save):
     path, lens = save("calibration.toml", anipose(["side", "top"])), (-0.2, 0, 0, 0)
     assert_cameras(read_calibration(path, ["top", "Side"]), seen(1, lens), seen(0, lens))

@@ -25,6 +25,12 @@ def test_refusals(save, text, message):
         read_labels(save("a.tps", text))
 
 
+def test_the_names_that_the_first_release_wrote_are_read(save):
+    text = "LM=1\n1 2\nCURVES=1\nPOINTS=1\n3 4\nIMAGE=a.png\nID=0\nCOMMENT=ossa-names left%20hip a%3Ab/closed/1\n"
+    (labels,) = read_labels(save("a.tps", text), y="down")
+    assert [(s.name, s.kind, s.part) for s in labels.shapes] == [("left hip", "point", 0), ("a:b", "closed", 1)]
+
+
 def test_real_files(samples):
     wings = read_labels(samples / "tps/tps-example.tps", height=480)
     assert (len(wings), len(wings[0].shapes), first_point(wings[0], "point_1")) == (58, 12, [290, 371])

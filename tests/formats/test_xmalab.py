@@ -75,6 +75,8 @@ def test_a_row_is_written_for_every_frame_of_the_video(save, tmp_path):
     write_labels(labels, tmp_path / "out.csv", format="xmalab")
     lines = (tmp_path / "out.csv").read_text().split()
     assert (lines[:2], len(lines)) == (TRIAL.split()[:2], 6)
+    with pytest.raises(InputError, match="is labelled, but there are only 1 frames"):
+        write_labels(labels, tmp_path / "out.csv", format="xmalab", frames=1)
 
 
 def test_three_dimensional_points_both_ways(save, tmp_path):

@@ -182,6 +182,8 @@ def test_a_change_that_would_mislead_is_left_empty(side, columns, cause):
         (["12 months", "Baseline"], "Baseline"),
         (["2 years", "1 year"], "1 year"),
         (["2021-01-05", "2020-12-31"], "2020-12-31"),
+        (["2021/01/05", "2020/12/31"], "2020/12/31"),
+        (["03.2021", "11.2020"], None),
         (["1 year", "6 months"], None),
         (["01/02/2021", "02/01/2021"], None),
         (["1", "01"], None),

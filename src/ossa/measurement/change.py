@@ -14,7 +14,8 @@ from ossa.measurement.value import Measurement, joined
 
 FIRST_VISITS = ("baseline", "bl")
 UNORDERED = "the visits cannot be put in order: use numbers, or dates as 2024-12-31"
-_NUMBERED = re.compile(r"(\D*?)(\d{4}-\d\d-\d\d|(?<![^ ])-\d+(?:\.\d+)?|\d+(?:\.\d+)?)(\D*)")
+_NUMBERED = re.compile(r"(\D*?)(\d{4}[-/]\d\d[-/]\d\d|(?<![^ ])-\d+(?:\.\d+)?|\d+(?:\.\d+)?)(\D*)")
+_MONTH_AND_YEAR = re.compile(r"\b\d\d?\.(19|20)\d\d\b")  # 03.2024 would pass for a number
 
 
 def with_changes(measured: Sequence[Measured]) -> list[Measured]:
@@ -41,11 +42,11 @@ def first_visit(visits: Collection[str]) -> str | None:
         return named[0] if len(named) == 1 else None
     times, forms = {}, set()
     for visit in visits:
-        if (match := _NUMBERED.fullmatch(visit.lower())) is None:
+        if (match := _NUMBERED.fullmatch(visit.lower())) is None or _MONTH_AND_YEAR.search(visit):
             return None
         before, number, after = match.groups()
-        is_date = number.count("-") == 2
-        times[visit] = float(number.replace("-", "") if is_date else number)
+        is_date = len(parts := re.split("[-/]", number)) == 3
+        times[visit] = float("".join(parts) if is_date else number)
         forms.add((before, is_date, after.removesuffix("s")))
     return min(times, key=times.__getitem__) if len(forms) == 1 and len(set(times.values())) == len(times) else None
 

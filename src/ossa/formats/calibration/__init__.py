@@ -82,31 +82,14 @@ def _with_tables(cameras: list[Calibrated], tables: list[NamedFile]) -> list[Cal
 
 def _by_view(cameras: list[Calibrated], views: Sequence[str]) -> list[Calibrated]:
     """Match by name, else by number. Only cameras that have no names are taken in order."""
-
-    def answers(item: Calibrated, view: str) -> bool:
-        if item.camera.name:
-            return item.camera.name.casefold() == view.casefold()
-        word = rf"(?<![a-z\d]){re.escape(view)}(?![a-z\d])"
-        return not item.from_dlt and bool(re.search(word, item.file.path.stem, re.IGNORECASE))
-
-    numbers = [
-        place if item.from_dlt else camera_number(item.camera.name or item.file.path.stem)
-        for place, item in enumerate(cameras, 1)
-    ]
-    by_name = [[item for item in cameras if answers(item, view)] for view in views]
-    by_number = [
-        [item for item, n in zip(cameras, numbers, strict=True) if n is not None and n == camera_number(view)]
-        for view in views
-    ]
+    by_name = [[item for item in cameras if item.is_called(view)] for view in views]
+    by_number = [[item for item in cameras if item.has_number_of(view)] for view in views]
     for matches in (by_name, by_number):
-        if all(len(found) == 1 for found in matches) and len({id(found[0]) for found in matches}) == len(views):
-            if (
-                matches is by_number
-                and cameras[0].from_dlt
-                and [found[0] for found in matches] != cameras[: len(views)]
-            ):
-                cameras[0].file.note("its columns were taken by the numbers in the views' names", *views)
-            return [found[0] for found in matches]
+        chosen = [found[0] for found in matches if len(found) == 1]
+        if len(set(chosen)) == len(views):
+            if matches is by_number and chosen[0].column and chosen != cameras[: len(views)]:
+                chosen[0].file.note("its columns were taken by the numbers in the views' names", *views)
+            return chosen
     first, listed = cameras[0].file, ", ".join(f"'{view}'" for view in views)
     if any(item.camera.name for item in cameras):
         names = ", ".join(f"'{item.camera.name}'" for item in cameras)

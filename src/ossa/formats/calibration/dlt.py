@@ -28,7 +28,8 @@ def read(file: NamedFile, views: Sequence[str]) -> list[Calibrated]:
         _assume_own_pixels(file, matrices)
     names = _names(lines[start - 1][1] if start else "", views, len(matrices))
     return [
-        Calibrated(Camera(matrix, name=name), file, from_dlt=True) for matrix, name in zip(matrices, names, strict=True)
+        Calibrated(Camera(matrix, name=name), file, from_dlt=True, column=column if len(matrices) > 1 else None)
+        for column, (matrix, name) in enumerate(zip(matrices, names, strict=True), 1)
     ]
 
 
@@ -56,7 +57,11 @@ def _coefficients(file: NamedFile, lines: list[tuple[int, str]]) -> Floats:
 def _names(header: str, views: Sequence[str], count: int) -> list[str]:
     """The line above the numbers may be a title or anything else, so it names the cameras only if it has the views."""
     cells = [cell.strip(' "') for cell in re.split(r"[,;\t]", header)][-count:]
-    named = len(cells) == count and {view.casefold() for view in views} <= {cell.casefold() for cell in cells}
+    named = (
+        bool(header)
+        and len(cells) == count
+        and {view.casefold() for view in views} <= {cell.casefold() for cell in cells}
+    )
     return cells if named else [""] * count
 
 

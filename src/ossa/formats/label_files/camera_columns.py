@@ -148,7 +148,9 @@ def write_tracks(
     if any(a.frame is None or a.file != videos[a.view] for a in labels):
         raise file.error("this format holds one recording, with one video for each view. These labels are not that.")
     names, cameras = {name: place for place, name in enumerate(Labels(labels).names)}, _numbered(list(videos), file)
-    length = max(max(a.frame or 0 for a in labels) + 1, _length(file, list(videos.values())))
+    last = max(a.frame or 0 for a in labels)
+    if (length := _length(file, list(videos.values())) or last + 1) <= last:
+        raise file.error(f"frame {last} is labelled, but there are only {length} frames, counted from 0.")
     limits.check(file.path, length * len(names) * max(cameras.values()) * 2, limits.CELLS, "cells")
     points = np.full((length, len(names), max(cameras.values()), 2), np.nan)
     for a in labels:
