@@ -22,7 +22,8 @@ RATERS = (
     Rater("novice", "novice", 0.3, 1.0, bias=NOVICE_BIAS),
 )
 DESIGN = """\
-# Everything here is simulated. The novice tilts the pelvis by 9 degrees in the side view.
+# Everything here is simulated. The novice tilts the pelvis by 9 degrees in the side view,
+# and every rater also has small habits of their own.
 training = 10
 block = {stride}
 margin = "25%"

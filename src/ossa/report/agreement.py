@@ -48,7 +48,7 @@ def _verdicts(page: Page, verdicts: pd.DataFrame) -> None:
     if len(shown) > 1:
         columns = ["model", "quantity", "verdict", "model_mean", "people_mean", "limit", "unit"]
         page.table(
-            with_intervals(shown[[*columns, "ratio", "ratio_low", "ratio_high"]]),
+            with_intervals(shown[[*columns, "ratio", "ratio_low", "ratio_high"]], digits=3),
             "Mean disagreement with people, as a ratio to the limit. A model is within the margin if the whole "
             "interval is below 1 (verdicts.csv).",
         )
