@@ -8,6 +8,7 @@ from typing import Literal, Self, TypeAlias, overload
 import numpy as np
 
 from ossa.arrays import Bools, Floats
+from ossa.errors import InputError
 
 Kind: TypeAlias = Literal["point", "open", "closed"]
 
@@ -25,7 +26,13 @@ class Shape:
     by_hand: Bools | None = None  # (n,) points that a person placed on a shape that is otherwise the model's
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "points", np.asarray(self.points, float).reshape(-1, 2))
+        points = np.asarray(self.points, float)
+        if self.kind not in ("point", "open", "closed"):
+            raise InputError(f"'{self.name}' is of the kind {self.kind!r}, which is not point, open or closed.")
+        if points.size % 2 or (points.ndim > 1 and points.shape[-1] != 2) or (self.kind == "point" and points.size > 2):
+            wanted = "one x and y" if self.kind == "point" else "a row of x and y for each point"
+            raise InputError(f"'{self.name}' needs {wanted}, and its array is shaped {points.shape}.")
+        object.__setattr__(self, "points", points.reshape(-1, 2))
 
     @property
     def trunk(self) -> str | None:

@@ -113,3 +113,11 @@ def test_a_failure_while_writing_keeps_the_old_file(save):
     with pytest.raises(KeyboardInterrupt):
         write_labels(labels(), path)
     assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [("open", (2, 6)), ("closed", (4, 3)), ("point", (2, 2)), ("polygon", (3, 2))]
+)
+def test_a_shape_that_no_table_could_hold_is_refused(kind, size):
+    with pytest.raises(InputError, match="'rim'"):
+        Shape("rim", kind, np.zeros(size))

@@ -57,6 +57,11 @@ def test_text_that_looks_like_numbers_stays_text(tmp_path):
     assert read_table(tmp_path / "out.csv", ["digits"]).to_dict("list") == columns
 
 
+def test_a_carriage_return_starts_no_row(tmp_path):
+    write_table(pd.DataFrame({"name": ["a\r=1+1"], "value": 1}), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b'name,value\n"a\n=1+1",1\n'
+
+
 def test_text_never_becomes_a_formula_and_comes_back_unchanged(tmp_path):
     texts = ["=1+1", "+a", "-a", "@a", "'=a", "'plain", "-5", "<script>", 'a,"b"\nc']
     write_table(pd.DataFrame({"name": texts, "=x": pd.Categorical(texts), "value": -1.5}), tmp_path / "out.csv")

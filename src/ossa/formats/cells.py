@@ -11,6 +11,7 @@ _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
 
 def as_text(text: str) -> str:
     """Text for a cell, behind an apostrophe if a spreadsheet would run it. `from_text` undoes this."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # csv leaves a lone \r unquoted, where it starts a new row
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

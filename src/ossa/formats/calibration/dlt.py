@@ -57,11 +57,7 @@ def _coefficients(file: NamedFile, lines: list[tuple[int, str]]) -> Floats:
 def _names(header: str, views: Sequence[str], count: int) -> list[str]:
     """The line above the numbers may be a title or anything else, so it names the cameras only if it has the views."""
     cells = [cell.strip(' "') for cell in re.split(r"[,;\t]", header)][-count:]
-    named = (
-        bool(header)
-        and len(cells) == count
-        and {view.casefold() for view in views} <= {cell.casefold() for cell in cells}
-    )
+    named = len(cells) == count and set(map(str.casefold, views)) <= set(map(str.casefold, cells))
     return cells if named else [""] * count
 
 
