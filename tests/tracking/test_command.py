@@ -76,7 +76,6 @@ def test_a_calibration_is_used_unless_the_labels_contradict_it(run, here, gait):
         ("model.ossa side.avi top.avi --frames 5-12", "from 0 to 11"),
         ("model.ossa side.avi top.avi --method aam", "keeps its own method"),
         ("model.ossa", "There is no video to track"),
-        ("out.csv", "is an input"),
     ],
 )
 def test_refusals_are_one_line_and_write_nothing(run, here, gait, arguments, message):
@@ -148,3 +147,10 @@ def test_labels_of_a_missing_video_are_not_moved_in_silence(here):
     labels = [replace(a, file=here / "gone" / a.file.name) for a in ossa.read_labels("labels.csv")]
     with pytest.warns(ossa.InputWarning, match="which is missing. They are taken to be of"):
         ossa.track("model.ossa", ["side.avi", "top.avi"], labels=labels, frames=range(1))
+
+
+@pytest.mark.parametrize("outputs", ["-o labels.csv", "-o side.avi", "-o out.csv --save-model labels.csv"])
+def test_inputs_are_never_replaced(run, here, outputs):
+    before = {file: file.read_bytes() for file in here.iterdir()}
+    assert run("track", "labels.csv", *outputs.split())[0] == 2
+    assert {file: file.read_bytes() for file in here.iterdir()} == before

@@ -5,9 +5,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ossa
+from ossa.layout import Layout, Piece
+from ossa.model import Example
 from ossa.simulate.gait import simulate_gait
 from ossa.simulate.lips import simulate_lips
 from ossa.tracking import follow
+from ossa.training.examples import Lesson
+from ossa.training.video_contours import mirror_twins
 from ossa.training.video_results import corrected_instant
 
 GREY = {"method": "patches", "settings": {"features": "grey"}}
@@ -129,6 +133,20 @@ def test_lips_shut_to_one_line_and_part_again(method):
     assert np.abs(found - true).mean() < 1.2
     assert (found[true == 0] == 0).mean() > 0.6
     assert (found[true > 4] > 2).all()
+
+
+def test_only_a_symmetric_contour_gets_mirror_twins():
+    x = np.linspace(10, 50, 5)
+    layout = Layout((Piece("edge", "open", np.arange(5)),))
+
+    def twins(heights):
+        points, image = np.c_[x, heights], np.tile(np.arange(80, dtype=np.float32), (60, 1))
+        return mirror_twins(Lesson({"": layout}, (Example("a", (image,), (points,)),)))
+
+    ((example, twin),) = twins([30, 22, 20, 22, 30]).items()
+    assert_allclose(twin.points[0], example.points[0], atol=1e-9)
+    assert_allclose(twin.images[0][20, [10, 30, 50]], [50, 30, 10], atol=1e-3)
+    assert not twins([30, 10, 30, 50, 30])
 
 
 def test_a_landmark_that_cannot_be_learned_is_named(gait):

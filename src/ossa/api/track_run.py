@@ -1,6 +1,5 @@
 """Carrying out a tracking request: one recording as a stream, many on the resumable runner."""
 
-import os
 import pickle
 import tempfile
 from collections import deque
@@ -17,7 +16,7 @@ from ossa.api.recordings import Entry
 from ossa.batch import Failure, Journal, Task, file_stamp, fingerprint, resumable, run_tasks
 from ossa.batch.problems import write_problems
 from ossa.errors import InputError
-from ossa.files import PathLike, check_writable
+from ossa.files import PathLike, check_not_input, check_writable
 from ossa.formats import write_labels
 from ossa.formats.media import Media
 from ossa.formats.named_file import NamedFile
@@ -40,10 +39,7 @@ class Outputs:
         for path, suffixes in ((self.table, [".csv"]), (self.report, [".html", ".htm"]), (self.overlay, [])):
             if path is not None:
                 check_writable(path, *suffixes)
-        given = (each for item in inputs for each in (item if isinstance(item, list | tuple) else [item]))
-        files = {NamedFile.parse(each).path.resolve() for each in given if isinstance(each, str | os.PathLike)}
-        if self.table is not None and Path(self.table).resolve() in files:
-            raise InputError(f"{self.table} is an input, and the result would replace it. Choose another name.")
+        check_not_input(self.table, *inputs)
         if self.overlay is not None:
             from ossa.report.video import check_video_name
 

@@ -159,7 +159,8 @@ def _card(annotation: Annotation, names: Sequence[str], media: Media) -> Card:
 
 
 def _add_plots(page: Page, course: Course, title: str, quantities: Sequence[str], caption: str) -> None:
-    views, names = list(dict.fromkeys(view for view, _ in course.lines)), list(course.names)
+    views = list(dict.fromkeys(view for view, quantity in course.lines if quantity in quantities))
+    names = list(course.names)
     with page.figure(title, caption, size=(12, 0.7 + 2.1 * len(quantities))) as figure:
         grid = figure.subplots(len(quantities), len(views), sharex=True, squeeze=False)
         legend = {}
@@ -168,6 +169,7 @@ def _add_plots(page: Page, course: Course, title: str, quantities: Sequence[str]
                 number, angle = names.index(name) if name else 0, quantities[row].endswith("(deg)")
                 legend[name] = _plot(axes, np.array(pairs).reshape(-1, 2), number, angle=angle)
             _mark_frames(axes, course, views[column])
+            axes.set_visible((views[column], quantities[row]) in course.lines)
             axes.set(ylabel=quantities[row], title=views[column] if row == 0 else "")
             axes.set_xlabel("frame" if row == len(quantities) - 1 else "")
             axes.yaxis.set_inverted(quantities[row] == "y (px)")

@@ -9,6 +9,7 @@ from ossa.cascade import Cascade
 from ossa.locate import Locator
 from ossa.patches import Patches
 from ossa.tracking.tracker import Tracker
+from ossa.training.video_contours import PatchesAndCascade
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +20,7 @@ class Model:
     settings: dict[str, Any]
     examples: tuple[str, ...]  # the pictures that it learned from
     warnings: tuple[str, ...]  # about examples that disagree with the rest
-    _fitter: Asm | Aam | Cascade | Patches
+    _fitter: Asm | Aam | Cascade | Patches | PatchesAndCascade
     _locator: Locator | None = None  # for stills
     _tracker: Tracker | None = None  # for video
 

@@ -27,11 +27,13 @@ from ossa.training.examples import (
 )
 from ossa.training.methods import METHODS, Recipe
 from ossa.training.model import Model
+from ossa.training.video_contours import contour_teacher
 
 
 def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
     settings = recipe.settings
-    lesson = video_lesson(vouched_for(labels), media, settings)
+    labels = vouched_for(labels)
+    lesson = video_lesson(labels, media, settings)
 
     def afresh(examples: Sequence[Example]) -> Fitter:
         effort = settings if len(examples) == len(lesson.examples) else settings.for_checking()
@@ -41,6 +43,8 @@ def train_on_video(labels: Labels, media: Media, recipe: Recipe) -> Model:
     folds = 5
     if isinstance(settings, AamSettings):
         learn = aam_teacher(lesson.views(lesson.examples, settings), lesson.examples, settings)
+    elif isinstance(settings, PatchSettings) and any(shape.kind != "point" for a in labels for shape in a.shapes):
+        learn = contour_teacher(lesson, settings)
     elif isinstance(settings, PatchSettings):  # its folds share their patches, so more of them cost little
         learn, folds = PatchTeacher(lesson.views(lesson.examples, settings), lesson.examples, settings), 12
     fitter = learn(lesson.examples)

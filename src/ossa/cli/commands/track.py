@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ossa.cli.console import list_failures, progress_bars, say
-from ossa.cli.options import Jobs, Method, Output, Preset, Report, Scheduler, Settings, assignments
+from ossa.cli.options import Calibration, Jobs, Method, Output, Preset, Report, Scheduler, Settings, assignments
 from ossa.errors import InputError
 
 
@@ -21,9 +21,7 @@ def track(
         Path | None, typer.Option(metavar="LIST.csv", help="Many recordings: columns recording, view and file.")
     ] = None,
     frames: Annotated[str | None, typer.Option(metavar="FIRST-LAST", help="Track only these, counting from 0.")] = None,
-    calibration: Annotated[
-        list[Path] | None, typer.Option(help="The cameras, such as a DLT file with a column per view.")
-    ] = None,
+    calibration: Calibration = None,
     method: Method = None,
     preset: Preset = None,
     settings: Settings = None,
