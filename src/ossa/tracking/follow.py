@@ -58,8 +58,11 @@ def _casts_doubt(step: Step, before: Step, anchors: Mapping[int, Floats]) -> boo
 def _revise(
     observer: Observer, recording: Recording, anchors: Mapping[int, Floats], steps: list[Step], first: int
 ) -> None:
-    """Track back from the last step until the two passes meet, and keep the backward one as far as it is the better."""
-    end, back = steps[-1], []
+    """Track back from the last step until the two passes meet, and put the backward one in the forward one's place.
+
+    If they meet, it is the one that needs no jump. If not, it is kept only as far as it is the better.
+    """
+    end, back, met = steps[-1], [], False
     with closing(recording.backwards(range(steps[first].frame, end.frame + 1))) as instants:
         for step in sweep(observer, instants, anchors, end.sighting):
             if step.frame == end.frame:
@@ -68,12 +71,12 @@ def _revise(
                 break
             back.append(step)
             forward = steps[-1 - len(back)]
-            met = not parted(step.points - forward.points, step.sighting.error90)
-            if step.fitted and met and not forward.sighting.lost.any():
+            close = not parted(step.points - forward.points, step.sighting.error90)
+            if met := step.fitted and close and not forward.sighting.lost.any():
                 break
     gains = [_gain(step.sighting, forward.sighting) for step, forward in zip(back, steps[-2::-1], strict=False)]
     totals = np.cumsum([0.0, *gains])
-    count = len(gains) - int(totals[::-1].argmax())
+    count = len(back) if met else len(back) - int(totals[::-1].argmax())
     for index, step in enumerate(back[:count], 2):
         later = steps[1 - index]
         later.motion, later.jumped = -step.motion, step.jumped

@@ -14,10 +14,10 @@ from ossa.tracking.flow import Flow
 from ossa.tracking.recording import Instant
 from ossa.tracking.tracker import Observer, Sighting, best_of
 
-LONGEST_HOP = 10  # frames between fits
+LONGEST_HOP = 16  # frames between fits
 # Distances are root mean squares over the points, in units of their error90 or of FINE, whichever is less.
 FINE = 1 / 35  # of the object's radius
-LONGEST_TRAVEL = 2.0  # along the flow, between fits
+LONGEST_TRAVEL = 3.0  # along the flow, between fits
 SLOW = 0.7  # in one frame: after a greater move, the fit starts from its coarsest scale
 BRIDGED = 2.0  # between where the flow arrives and the fit
 CLEARLY_BETTER = 0.98  # a ratio of costs
