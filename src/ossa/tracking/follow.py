@@ -60,7 +60,7 @@ def _revise(
 ) -> None:
     """Track back from the last step until the two passes meet, and put the backward one in the forward one's place.
 
-    If they meet, it is the one that needs no jump. If not, it is kept only as far as it is the better.
+    If it gets there without a jump, which the forward one needed, all of it is kept; else as far as it is the better.
     """
     end, back, met = steps[-1], [], False
     with closing(recording.backwards(range(steps[first].frame, end.frame + 1))) as instants:
@@ -76,12 +76,13 @@ def _revise(
                 break
     gains = [_gain(step.sighting, forward.sighting) for step, forward in zip(back, steps[-2::-1], strict=False)]
     totals = np.cumsum([0.0, *gains])
-    count = len(back) if met else len(back) - int(totals[::-1].argmax())
+    unbroken = met and not any(step.jumped for step in back)
+    count = len(back) if unbroken else len(back) - int(totals[::-1].argmax())
     for index, step in enumerate(back[:count], 2):
         later = steps[1 - index]
         later.motion, later.jumped = -step.motion, step.jumped
         steps[-index] = replace(step, motion=steps[-index].motion)
-    if 0 < count < len(steps) - 1:
+    if not unbroken and 0 < count < len(steps) - 1:
         seam, before = steps[-1 - count], steps[-2 - count]
         gap = seam.points - before.points - seam.motion
         seam.jumped = bool(before.sighting.lost.any()) or parted(gap, seam.sighting.error90)
@@ -104,5 +105,5 @@ def _resolved(observer: Observer, steps: Sequence[Step], anchors: Mapping[int, F
     points = fused(fits, np.where(fitted[:, None], (error90 / observer.tracker.error90) ** 2, np.inf), motion, cuts)
     labels = np.array([anchors.get(step.frame, np.full_like(step.points, np.nan)) for step in steps])
     fading = 1 / FAULT_FRAMES + np.linalg.norm(motion, axis=2) / (FAULT_TRAVEL * np.mean(observer.tracker.radii))
-    points = anchored(points, labels, observer.tracker.error90, fading + 1e3 * cuts[:, None])
+    points = anchored(points, labels, observer.tracker.error90, fading, cuts)
     return [replace(step.sighting, points=own) for step, own in zip(steps, points, strict=True)]

@@ -40,11 +40,12 @@ def smoothed(fits: Floats, variances: Floats, motion: Floats, drift: Floats) -> 
     return points
 
 
-def anchored(points: Floats, labels: Floats, error90: Floats, fading: Floats) -> Floats:
+def anchored(points: Floats, labels: Floats, error90: Floats, fading: Floats, cuts: Bools) -> Floats:
     """Points (n_frames, n_points, 2) that pass through `labels`, which are NaN elsewhere.
 
     A label far from the track has found a fault that the frames around it share, so they move too, less and less as
-    `fading` (n_frames, n_points) adds up. A label within the usual error has found little but its own.
+    `fading` (n_frames, n_points) adds up, and not across `cuts`. A label within the usual error has found little but
+    its own.
     """
     known = np.isfinite(labels[..., 0])
     if not known.any():
@@ -52,6 +53,5 @@ def anchored(points: Floats, labels: Floats, error90: Floats, fading: Floats) ->
     faults = np.nan_to_num(labels - points)
     size = (faults**2).sum(2)
     faults *= (size / (size + (error90 / 2) ** 2))[..., None]
-    drift = fading + 1e-9
-    variances = np.where(known, 0, 1 / drift)
+    variances, drift = np.where(known, 0, 1 / fading), fading + 1e3 * cuts[:, None]
     return np.where(known[..., None], labels, points + smoothed(faults, variances, np.zeros_like(points), drift))
