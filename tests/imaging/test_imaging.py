@@ -66,6 +66,6 @@ def test_spread_out_points_keep_their_distance_and_cover_the_rest():
 
 def test_square_pixels_keep_each_place():
     picture, point = Picture(ramp(40, 60), spacing=(0.1, 0.25)), np.array([[31.5, 17.25]])
-    assert picture.squared().shape == (100, 60)
+    assert picture.squared().shape == Picture(picture.pixels, aspect=2.5).squared().shape == (100, 60)
     assert_allclose(sample(picture.squared(), picture.to_square(point)), point @ [1, 3], atol=0.2)
     assert_allclose(picture.from_square(picture.to_square(point)), point)

@@ -14,14 +14,13 @@ class Picture:
     spacing: tuple[float, float] | None = None  # millimetres per pixel in x and y
     scale_source: str = ""  # where the spacing came from, and whether magnification is corrected
     side: str = ""  # the subject's "left" or "right", or "both"; empty if the header does not say
+    aspect: float = 1.0  # a pixel's height over its width, where there is no spacing
 
     @property
     def stretch(self) -> Floats:
         """How many square pixels each pixel spans, in x and y."""
-        if self.spacing is None:
-            return np.ones(2)
-        size = np.array(self.pixels.shape[::-1])
-        return np.round(size * np.array(self.spacing) / min(self.spacing)) / size
+        size, sides = np.array(self.pixels.shape[::-1]), np.array(self.spacing or (1, self.aspect))
+        return np.round(size * sides / sides.min()) / size
 
     def squared(self) -> Image:
         """The pixels, resampled to be square if they are not. Models see only square pixels."""

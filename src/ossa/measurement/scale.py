@@ -20,7 +20,7 @@ class Scale:
         """Millimetres if the file gives a spacing; else pixels, made square if it gives their shape."""
         if picture.spacing is not None:
             return cls(picture.spacing, "mm", picture.scale_source)
-        if isinstance(picture, Header) and picture.aspect != 1:
+        if picture.aspect != 1:
             return cls((1, picture.aspect), "px", "pixel widths, with the header's aspect ratio")
         return cls()
 

@@ -13,6 +13,7 @@ from ossa.arrays import Image
 from ossa.correspondence import Landmarked, correspond
 from ossa.errors import InputError
 from ossa.formats.media import Media
+from ossa.imaging.picture import Picture
 from ossa.labels import Annotation, Labels
 from ossa.layout import Layout
 from ossa.locate.ends import outside
@@ -96,7 +97,8 @@ def read_drawn(labels: Labels, media: Media, spacings: Spacings | None = None, *
         if seen[annotation.file, annotation.frame, annotation.view, annotation.instance, annotation.rater] > 1:
             raise InputError(f"{annotation.where} is labelled twice. Keep one of the two.")
         picture = media.picture(annotation.file, annotation.frame)
-        picture = replace(picture, spacing=(spacings or {}).get(annotation.file, picture.spacing) if square else None)
+        spacing = (spacings or {}).get(annotation.file, picture.spacing)
+        picture = replace(picture, spacing=spacing) if square else Picture(picture.pixels)
         check_shapes(annotation, picture.pixels.shape[::-1])
         drawn.append(Drawn(annotation.moved(picture.to_square), picture.squared()))
     return drawn

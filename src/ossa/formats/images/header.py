@@ -19,4 +19,4 @@ class Header:
     turned: bool = False  # whether an orientation tag makes the upright picture differ from the stored one
 
     def picture(self, pixels: Image) -> Picture:
-        return Picture(pixels, self.spacing, self.scale_source, self.side)
+        return Picture(pixels, self.spacing, self.scale_source, self.side, self.aspect)
