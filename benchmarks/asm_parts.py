@@ -1,7 +1,6 @@
 """Correspondence and the paper's start, on real data.
 
 python benchmarks/asm_parts.py DATA hands       how well landmarks correspond
-python benchmarks/asm_parts.py DATA settings    five-fold cross-validation on the training set of `joint`
 python benchmarks/asm_parts.py DATA film        the paper's method on each half of a whole film
 """
 
