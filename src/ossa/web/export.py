@@ -35,10 +35,12 @@ def export(desk: Desk, gauge: Gauge) -> Outcome:
     spec = read_spec(source) if source else default_spec(results.names)
     warnings: tuple[str, ...] = ()
     if spec != Spec() or gauge.calibration:
-        table = folder / ("measurements.3d.csv" if spec == Spec() else "measurements.csv")
+        table = folder / "measurements.csv"
         cameras: dict[str, Any] = {"calibration": gauge.calibration, "views": material.views}
         given = cameras if gauge.calibration else {}
         warnings = ossa.measure(results, table, spec=source, info=material.info_file, **given).warnings
+        if spec == Spec():
+            table.unlink()  # only a copy of the 3-D points
     if isinstance(material, Frames):
         from ossa.report.track import write_track_report
 

@@ -138,7 +138,8 @@ def _with_hidden(labels: Iterable[Annotation], table: pd.DataFrame, folder: Path
         blank = Annotation(files[row["file"]], (), frame, row["view"], instance=instance, rater=row["rater"])
         annotation = found.get(key := (blank.file, frame, instance, blank.rater), blank)
         if annotation.shape(row["name"]) is None:
-            hidden = Shape(row["name"], row["kind"].lower() or "point", NOWHERE, origin="human")
+            kind = kind if (kind := row["kind"].lower()) in ("open", "closed") else "point"
+            hidden = Shape(row["name"], kind, NOWHERE, origin="human")
             found[key] = replace(annotation, shapes=(*annotation.shapes, hidden))
     return list(found.values())
 
