@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import PIL.Image
 import pytest
 from numpy.testing import assert_allclose
@@ -58,6 +59,15 @@ def test_half_drawn_and_wholly_hidden_pictures_survive_a_restart(folder, connect
     status = restarted.get("api/status").json()
     assert (status["states"], status["examples"]) == (["started", "new", "done"], 0)
     assert restarted.get("api/items/0").json()["revision"] == client.get("api/items/0").json()["revision"]
+
+
+@pytest.mark.parametrize("style", [{"na_rep": "NA"}, {"sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
+def test_a_table_saved_again_by_r_or_excel_opens_the_same(folder, connect, style):
+    client, table = connect(folder), folder / "ossa-labels/labels.csv"
+    put(client, 0, [{**tip_at(1.5)[0], "hidden": ["edge"]}])
+    before = client.get("api/items/0").json()
+    pd.read_csv(table).to_csv(table, index=False, **style)
+    assert client.get("api/items/0").json() == before
 
 
 def test_two_servers_on_one_folder_keep_each_others_work(folder, connect):

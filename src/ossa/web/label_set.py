@@ -132,6 +132,7 @@ def _with_hidden(labels: Iterable[Annotation], table: pd.DataFrame, folder: Path
     """Add the names marked as not visible. Their rows have no x and y, so that every other reader passes over them."""
     found = {(a.file, a.frame, a.instance, a.rater): a for a in labels}
     table = table[table["x"].isna() & (table["name"] != "")].reindex(columns=COLUMNS).astype(object).fillna("")
+    table = table.replace({"view": {"NA": ""}, "rater": {"NA": ""}})  # as R writes an empty column
     files = resolve_files(table["file"], folder)
     for row in table.to_dict("records"):
         frame, instance = None if row["frame"] == "" else int(row["frame"]), int(row["instance"] or 0)
