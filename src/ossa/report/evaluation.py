@@ -64,7 +64,7 @@ def _grid(page: Page, found: Evaluation, unit: str) -> None:
     page.table(
         with_intervals(wholes.drop(columns=["name", "unit", "one_way_median", "one_way_mean"])),
         f"Each combination on the same folds, in {unit}. The excess is over the best, example by example. The best "
-        "row is flattered by having been chosen here: quote the nested figure (grid.csv, which also has each shape).",
+        "row is flattered by having been chosen here, and only a nested figure is not (grid.csv, which also has each shape).",
     )
     varied = sorted((name for name in found.best if wholes[name].nunique() > 1), key=lambda n: _is_numeric(wholes[n]))
     for *lines, across in list(combinations(varied, min(2, len(varied))))[:MOST_GRID_FIGURES]:
@@ -72,7 +72,7 @@ def _grid(page: Page, found: Evaluation, unit: str) -> None:
         rows = wholes[(wholes[list(held)] == pd.Series(held)).all(axis=1)]
         title = " and ".join([*lines, across])
         caption = f"The effect of {title}" + "".join(f", with {name}={value}" for name, value in held.items()) + "."
-        with page.figure(f"grid {title}", caption, size=(9, 3.6)) as figure:
+        with page.figure(f"grid {title}", caption, size=(9, 4)) as figure:
             for axes, column in zip(figure.subplots(1, 3), ("median", "mean", "sd"), strict=True):
                 _effect(axes, rows, across, lines, column, unit)
             if lines:
@@ -94,7 +94,7 @@ def _effect(axes: Axes, rows: pd.DataFrame, across: str, lines: Sequence[str], c
     if numeric:
         axes.set_xticks(rows["x"].unique())
     else:
-        axes.set_xticks(range(rows["x"].nunique()), rows["x"].unique(), rotation=30, ha="right")
+        axes.set_xticks(range(rows["x"].nunique()), rows["x"].unique(), rotation=55, ha="right", rotation_mode="anchor")
     if rows[column].max() > 20 * rows[column].min() > 0:
         axes.set_yscale("log")
         axes.yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
