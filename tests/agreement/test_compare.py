@@ -115,14 +115,14 @@ def test_joint_space_is_compared_without_being_asked_for():
 
 
 def test_widths_are_those_that_measure_gives_even_where_a_rater_saw_no_rim():
-    knees = simulate_knees(3, size=96, tilt=4).labels
-    knees = [replace(knee, side="") for knee in knees if knee.shape("tibia:outer")]
+    simulated = simulate_knees(3, size=96, tilt=4)
+    knees = [replace(knee, side="") for knee in simulated.labels if knee.shape("tibia:outer")]
     other = [replace(knees[0], shapes=[shape for shape in knees[0].shapes if not shape.trunk]), *knees[1:]]
     info = pd.DataFrame({"file": [knee.file.name for knee in knees], "side": "left"})
     ours = ossa.compare([knees, other], info=info).differences.set_index(["file", "measure"])["value_b"]
-    theirs = ossa.measure(other, info=info).table.set_index(["file", "measure"])["value"].dropna()
+    theirs = ossa.measure(other, info=info, arrays=simulated.arrays).table
     assert (knees[0].file.name, "medial_rim_separation") in ours
-    assert dict(ours) == pytest.approx(dict(theirs))
+    assert dict(ours) == pytest.approx(dict(theirs.set_index(["file", "measure"])["value"].dropna()))
 
 
 def test_a_width_is_never_pooled_over_millimetres_and_pixels():

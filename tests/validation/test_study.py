@@ -24,11 +24,11 @@ def design(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def found(design):
-    return ossa.study(design, design.parent / "results")
+    return ossa.study(design)
 
 
 def test_the_demo_has_276_pairs_in_the_papers_classes(found):
-    assert len(pd.read_csv(found.report.with_name("pairs.csv"))) == 276
+    assert len(found.pairs) == 276
     counts = found.classes.set_index(["parties", "relation"])["pairs"]
     assert dict(counts["person and person"]) == {"same rater": 12, "expert and expert": 27, "expert and novice": 27}
     assert dict(counts["model and person"]) == {
