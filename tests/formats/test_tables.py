@@ -39,6 +39,8 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(save, text):
             r"rows 4, 7: size is not a number \('x'\); row 6: size is not fin",
         ),
         ("file,size,side\na,0.143,left\nb,0.1", "row 3: the file breaks off"),
+        ("file,size\na,1\nb,0.1\0\0\0\0\0\0\n", "row 3 holds zero bytes"),
+        ("file,size\nknee.\0ng,1\n", "row 2 holds zero bytes"),
         ("name,size\n", "no column 'file'. Its header has 'name', 'size'"),
         ("file,size,Size\n", "more than one column called 'size'"),
         ("file,size\né,1\n".encode("cp1252"), "not UTF-8 text"),

@@ -145,9 +145,13 @@ def _text(column: pd.Series) -> pd.Series:
 
 
 def _check_rows(path: Path, width: int) -> None:
+    rows = 0
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(1 << 20), b"")
-        rows = sum(max(block.count(b"\n"), block.count(b"\r")) for block in blocks)
+        while block := file.read(1 << 20):
+            text, zero, _ = block.partition(b"\0")
+            rows += max(text.count(b"\n"), text.count(b"\r"))
+            if zero:  # pandas would end a number there, and pass over the rows that the zeros replaced
+                raise InputError(f"{path} is damaged: row {rows + 1} holds zero bytes, as a failed copy leaves.")
     limits.check(path, rows, limits.ROWS, "rows")
     limits.check(path, rows * width, limits.CELLS, "cells")
 
