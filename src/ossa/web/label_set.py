@@ -139,7 +139,7 @@ def _with_hidden(labels: Iterable[Annotation], table: pd.DataFrame, folder: Path
         blank = Annotation(files[row["file"]], (), frame, row["view"], instance=instance, rater=row["rater"])
         annotation = found.get(key := (blank.file, frame, instance, blank.rater), blank)
         if annotation.shape(row["name"]) is None:
-            kind = kind if (kind := row["kind"].lower()) in ("open", "closed") else "point"
+            kind: Kind = row["kind"].lower() if row["kind"].lower() in ("open", "closed") else "point"
             hidden = Shape(row["name"], kind, NOWHERE, origin="human")
             found[key] = replace(annotation, shapes=(*annotation.shapes, hidden))
     return list(found.values())
