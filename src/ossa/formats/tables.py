@@ -150,7 +150,7 @@ def _check_rows(path: Path, width: int) -> None:
         while block := file.read(1 << 20):
             text, zero, _ = block.partition(b"\0")
             rows += max(text.count(b"\n"), text.count(b"\r"))
-            if zero:  # pandas would end a number there, and pass over the rows that the zeros replaced
+            if zero:
                 raise InputError(f"{path} is damaged: row {rows + 1} holds zero bytes, as a failed copy leaves.")
     limits.check(path, rows, limits.ROWS, "rows")
     limits.check(path, rows * width, limits.CELLS, "cells")
