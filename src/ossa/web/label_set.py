@@ -17,7 +17,7 @@ from ossa.formats import read_labels
 from ossa.formats.paths import resolve_files
 from ossa.formats.points_rows import COLUMNS, table_rows
 from ossa.formats.tables import read_table
-from ossa.labels import Annotation, Shape
+from ossa.labels import Annotation, Kind, Shape
 from ossa.web.documents import NOWHERE, ConflictError, is_whole, usable
 from ossa.web.material import Frames, Material
 
