@@ -1,6 +1,6 @@
 """What each part of the appearance model adds, on simulated gait, and whether `suggest` beats even spacing.
 
-    python benchmarks/gait_parts.py ../shared/bench --seeds 101 102 103 --frames 512 --size 625
+    python benchmarks/gait_parts.py ../shared/bench --seeds 102 103 104
 
 Results are kept in --out, so an interrupted run goes on where it stopped.
 """
@@ -62,7 +62,7 @@ def scored(folder, arrays, seed, *, suggested=False, **options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("bench", type=Path, help="the folder that holds gait.py")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[102, 103, 104])
     parser.add_argument("--frames", type=int, default=1024)
     parser.add_argument("--size", type=int, default=1250)
     parser.add_argument("--out", type=Path, default=Path(tempfile.gettempdir()) / "ossa-gait-parts")

@@ -38,6 +38,14 @@ class Ladder:
     first_near: int
     count: int
 
+    @property
+    def is_sound(self) -> bool:
+        """Coarse scales take limbs that cross for one another, which the few labelled frames seldom show.
+
+        So a fit from a good start skips them wherever that leaves it the two scales that it needs.
+        """
+        return self.count - self.first_near >= 2 and (self.first_near > 0 or self.count < LATEST_START + 2)
+
 
 class PatchTeacher:
     """Called with any of its examples, it gives the fitter that learns from those alone."""
@@ -118,7 +126,7 @@ class PatchTeacher:
                     for last, descent in enumerate(descents, first + 1):
                         error = np.nanmean(errors_of(layout, descent.points[None], self._labels[[k]]))
                         errors.setdefault(Ladder(features, first, last), []).append(float(error))
-        means = {ladder: np.mean(own) for ladder, own in errors.items() if ladder.count - ladder.first_near > 1}
+        means = {ladder: np.mean(own) for ladder, own in errors.items() if ladder.is_sound}
         return min(means, key=lambda own: means[own] * PER_SCALE**own.count * (SHORT_REACH if own.first_near else 1))
 
     def _displaced(self, k: int, rng: np.random.Generator) -> Floats:
