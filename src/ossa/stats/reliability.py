@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ossa.arrays import Floats, Ints
 from ossa.stats.intervals import Estimate, jackknife, mean_of, mean_size
@@ -26,7 +27,8 @@ def limits_of_agreement(differences: Floats, clusters: Ints) -> Limits:
     )
     sd = log_variance.mapped(lambda logs: np.exp(logs / 2))
     half, doubt = NORMAL_95 * sd.value, (bias.high - bias.low) / 2
-    inward, outward = (float(np.hypot(doubt, NORMAL_95 * end - half)) for end in (sd.low, sd.high))
+    freedom = len(np.unique(clusters)) - 1
+    inward, outward = (_joined(doubt, NORMAL_95 * end - half, freedom) for end in (sd.low, sd.high))
     lower, upper = bias.value - half, bias.value + half
     return Limits(
         bias,
@@ -34,6 +36,15 @@ def limits_of_agreement(differences: Floats, clusters: Ints) -> Limits:
         Estimate(lower, lower - outward, lower + inward),
         Estimate(upper, upper - inward, upper + outward),
     )
+
+
+def _joined(one: float, other: float, freedom: int) -> float:
+    """The reach of a sum's interval, from those of its two terms. Its degrees of freedom are Welch's."""
+    reach = float(np.hypot(one, other))
+    if not reach > 0:
+        return reach
+    together = freedom / ((one / reach) ** 4 + (other / reach) ** 4)
+    return float(reach * stdtrit(together, 0.975) / stdtrit(freedom, 0.975))
 
 
 def detectable_change(readings: Floats, clusters: Ints) -> Estimate:
