@@ -65,9 +65,8 @@ class Template:
         down, side = round(OVERHANG * rows), round(OVERHANG * columns)
         middle, found = complex(image.shape[1] - 1, image.shape[0] - 1) / 2, []
         for size, cells in zip(sorted(sizes), _pyramid(image, sorted(sizes)), strict=True):
-            padded = cv2.copyMakeBorder(
-                cells - np.float32(self.background), down, down, side, side, cv2.BORDER_CONSTANT
-            )
+            cells -= self.background
+            padded: Image = cv2.copyMakeBorder(cells, down, down, side, side, cv2.BORDER_CONSTANT)
             if padded.shape[0] < rows or padded.shape[1] < columns:
                 continue
             scores = _correlated(padded, self._bank)
