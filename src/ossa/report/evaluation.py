@@ -64,7 +64,7 @@ def _grid(page: Page, found: Evaluation, unit: str) -> None:
     page.table(
         with_intervals(wholes.drop(columns=["name", "unit", "one_way_median", "one_way_mean"])),
         f"Each combination on the same folds, in {unit}. The excess is over the best, example by example. The best "
-        "row is flattered by having been chosen here, and only a nested figure is not (grid.csv, which also has each shape).",
+        "row is flattered by having been chosen here, unlike a nested figure (grid.csv, which also has each shape).",
     )
     varied = sorted((name for name in found.best if wholes[name].nunique() > 1), key=lambda n: _is_numeric(wholes[n]))
     for *lines, across in list(combinations(varied, min(2, len(varied))))[:MOST_GRID_FIGURES]:
