@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ossa
 from ossa import InputError
 from ossa.asm import PRESETS, AsmSettings, learn_asm
+from ossa.asm.level import Targets
+from ossa.asm.scene import scene_around
 from ossa.asm.shafts import find_joint
 from ossa.asm.sites import Sites
 from ossa.geometry.curves import curve_distance, distances_to
@@ -111,6 +113,17 @@ def test_size_angle_and_bit_depth_do_not_matter(plain):
     here, there = model.refine(example.images, [start]), model.refine([moved], [pose(start)])
     assert error(model, pose.inverse(there.points[0]), here.points[0]) < 0.15
     assert np.median(there.spread[0] / here.spread[0]) == pytest.approx(3, rel=0.2)
+
+
+@pytest.mark.parametrize("zoom", [0.75, 1.3, 1.5])
+def test_a_somewhat_finer_or_coarser_picture_is_not_pulled_to_the_examples_size(plain, zoom):
+    model, example = plain
+    level, pose = model.levels[0][-1], Pose(zoom)
+    points = pose(example.points[0])
+    scene = scene_around(example.images[0], level.shape.mean, points, level.step, SMALL)
+    local = scene.pose.inverse(points)
+    targets = Targets(local, np.tile(np.eye(2), (len(local), 1, 1)), np.ones(len(local)))
+    assert_array_equal(level._sized(targets, local, scene).points, local)
 
 
 def test_a_pin_holds_and_its_neighbours_follow(plain):

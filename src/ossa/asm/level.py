@@ -23,7 +23,7 @@ STRANGEST = 4.0  # the most that one line can add to the cost of a fit
 PINNED = 1e4
 TRUST = 0.5  # neighbouring lines err together, so each counts for less against the shape prior
 SETTLED = 0.15  # pixels of mean movement
-OTHER_RESOLUTION = 1.6  # an object this much larger or smaller than in training is not pulled towards that size
+OTHER_RESOLUTION = 1.2  # an object this much larger or smaller than in training is not pulled towards that size
 FREE_STEPS = 2
 FREE_SPAN = 2.0  # landmarks over which a departure from the shape model is smooth
 
