@@ -122,6 +122,7 @@ def test_a_picture_with_no_object_is_reported(run, model_file, films, tmp_path, 
 )
 def test_mistakes_are_refused_before_any_work(run, model_file, films, tmp_path, monkeypatch, arguments, cause):
     (tmp_path / "bare").mkdir()
+    (tmp_path / "info.csv").write_text("file,side\nfilms/film1.png,left\n")
     monkeypatch.chdir(tmp_path)
     stop_at(monkeypatch, 1, KeyboardInterrupt)
     status, printed = run("fit", model_file, *arguments)
