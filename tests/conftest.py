@@ -7,6 +7,9 @@ from ossa.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared"
 
+# Two processes share the tests, and they inherit this. With BLAS threads of their own they would fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -106,10 +106,11 @@ def test_two_tabs_cannot_silently_overwrite_each_other(folder, serve, visit):
 
 
 def test_a_failed_save_is_shown_and_can_be_tried_again(folder, serve, visit):
-    tab = visit(serve(folder))
-    tab.page.route("**/api/items/0?*", lambda route: route.abort(), times=1)
+    tab, outage = visit(serve(folder)), ["PUT"]
+    tab.page.route("**/api/items/0?*", lambda r: r.abort() if r.request.method in outage else r.continue_())
     tab.click((10, 10), (20, 20))
     expect(tab["#save-state"]).to_have_text("Not saved")
+    outage.clear()
     tab.go_on("ArrowRight")
     tab.click((30, 30))
     expect(tab["#save-failure"]).to_contain_text("p0.png is not saved")
