@@ -14,6 +14,7 @@ import numpy as np
 import ossa
 from ossa.simulate.gait import simulate_gait
 from ossa.simulate.knees import simulate_knees
+from ossa.simulate.lips import simulate_lips
 from ossa.store import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / f"format-{FORMAT_VERSION}"
@@ -45,9 +46,10 @@ if __name__ == "__main__":
     if any(FOLDER.glob("*.ossa")):
         sys.exit(f"{FOLDER} already holds models.")
     FOLDER.mkdir(exist_ok=True)
-    knees, gait = simulate_knees(9, size=80, seed=1), simulate_gait(24, size=96)
+    knees, gait, lips = simulate_knees(9, size=80, seed=1), simulate_gait(24, size=96), simulate_lips(24, size=64)
     *examples, unseen = map(with_a_landmark, knees.labels)
     pictures = {"knee": knees.arrays[unseen.file.name]} | {name: gait.arrays[name][:3] for name in VIDEOS}
+    pictures["lips.avi"] = lips.arrays["lips.avi"][:3]
     np.savez_compressed(FOLDER / "pictures.npz", **pictures)
     for method, settings in STILLS.items():
         model = ossa.train(examples, arrays=knees.arrays, method=method, settings=settings | FEW_POINTS)
@@ -56,3 +58,5 @@ if __name__ == "__main__":
         frames = [annotation for annotation in gait.labels if annotation.frame % 5 == 3]
         model = ossa.train(frames, arrays=gait.arrays, method=method, settings=settings)
         keep(f"video-{method}", model, ossa.track(model, VIDEOS, arrays=pictures))
+    model = ossa.train(lips.labels[2::4], arrays=lips.arrays, settings=VIDEO["patches"] | FEW_POINTS)
+    keep("lips-patches", model, ossa.track(model, "lips.avi", arrays=pictures))

@@ -36,7 +36,7 @@ def test_a_released_model_gives_what_it_gave(path):
     if path.stem.startswith("stills"):
         result = ossa.fit(model, pictures["knee"])
     else:
-        result = ossa.track(model, ["side.avi", "top.avi"], arrays=pictures)
+        result = ossa.track(model, ["lips.avi"] if "lips" in path.stem else ["side.avi", "top.avi"], arrays=pictures)
     shapes, before = [s for annotation in result for s in annotation.shapes], np.loadtxt(path.with_suffix(".txt"))
     assert_allclose(np.vstack([shape.points for shape in shapes]), before[:, :2], atol=0.25)
     assert_allclose(np.concatenate([shape.error90 for shape in shapes]), before[:, 2], rtol=0.2)
