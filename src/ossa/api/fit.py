@@ -99,7 +99,7 @@ def fit_stills(
     tasks = [still.task() for still in stills.values()]
     if jobs is None:
         jobs = min(USUAL_JOBS, cores()) if len(tasks) >= COHORT else 1
-    with resumable(output, fingerprint(model), Outlined) as journal:
+    with resumable(output, fingerprint(model) if output else "", Outlined) as journal:
         outcomes = run_tasks(
             partial(outline_still, model),
             tasks,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from os import cpu_count
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ossa.arrays import Floats
 from ossa.geometry.pose import procrustes
@@ -37,7 +36,7 @@ def learn_locator(examples: Sequence[Example], learn: Callable[[Sequence[Example
     pictures = np.unique([example.where for example in examples], return_inverse=True)[1]
     # With very few examples a third is too many to do without.
     folds = pictures % (FOLDS if pictures.max() >= 9 else 5)
-    with threadpool_limits(1), ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
         examples = of_one_polarity(procrustes(np.array([example.points[0] for example in examples]))[0], examples)
         subsets = [[e for e, own in zip(examples, folds, strict=True) if own != k] for k in [-1, *np.unique(folds)]]
         fitter, *others = steps(pool.map(learn, subsets), "Learning", len(subsets))

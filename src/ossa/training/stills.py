@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded to be limited)
+from threadpoolctl import threadpool_limits
 
 from ossa.errors import InputError
 from ossa.formats.media import Media
@@ -29,13 +31,14 @@ def train_on_stills(labels: Labels, media: Media, recipe: Recipe, spacings: Spac
         raise InputError(f"These stills have the views {', '.join(labels.views)}. Train one model for each view.")
     check_each_drawn_enough(labels)
     method, drawn = METHODS[recipe.method], read_drawn(labels, media, spacings)
-    lesson = still_lesson(drawn, recipe.settings, both_ways=method.both_ways)
 
     def learn(examples: Sequence[Example]) -> Fitter:
         settings = recipe.settings if len(examples) == len(lesson.examples) else recipe.settings.for_checking()
         return method.learn(lesson.views(examples, settings), examples, settings)
 
-    learned = learn_locator(lesson.examples, learn, lesson.hands)
+    with threadpool_limits(1):  # the matrices are small, and threads that wait for work slow those that have it
+        lesson = still_lesson(drawn, recipe.settings, both_ways=method.both_ways)
+        learned = learn_locator(lesson.examples, learn, lesson.hands)
     warnings = (*learned.warnings, *wrong_sides(drawn), *lesson.warnings, *_unchecked(labels, names))
     return Model(recipe.method, asdict(recipe.settings), tuple(names), warnings, learned.fitter, learned.locator)  # type: ignore[arg-type]
 
