@@ -50,9 +50,9 @@ def within(work: str, ours: Cost, against: str, theirs: Cost, most: float, memor
     return row(work, ours, against, theirs, result, target, met)
 
 
-def each_further(one: Cost, many: Cost, count: int) -> Cost:
+def each_further(few: Cost, many: Cost, further: int) -> Cost:
     """What a picture costs once the program has started."""
-    return Cost((many.seconds - one.seconds) / (count - 1), many.peak)
+    return Cost((many.seconds - few.seconds) / further, many.peak)
 
 
 class Sitting:
@@ -76,14 +76,14 @@ class Sitting:
 
     def knee(self) -> Iterator[str]:
         count, (start, each) = len(self.knees), self.patch_aam
-        one, batch = self.fit(self.knees[0]), self.fit(*self.knees, "--jobs", 1)
-        yield faster("each further knee, one worker", each_further(one, batch, count), "patch AAM", each, 50)
+        once, thrice = (self.fit(copies(self.knees, n * count, self.scratch / f"x{n}"), "--jobs", 1) for n in (1, 3))
+        yield faster("each further knee, one worker", each_further(once, thrice, 2 * count), "patch AAM", each, 50)
         whole = Cost(start.seconds + (count - 1) * each.seconds, each.peak)
         yield faster(f"{count} knees, start-up included", self.fit(*self.knees), "patch AAM, extrapolated", whole, 50)
 
     def film(self) -> Iterator[str]:
         film = self.data / "films/bilateral.png"
-        ours = each_further(self.fit(film), self.fit(copies([film], FEW, self.scratch / "films")), FEW)
+        ours = each_further(self.fit(film), self.fit(copies([film], FEW, self.scratch / "films")), FEW - 1)
         found = len(ossa.read_labels(self.out[1])) / FEW
         yield faster(
             f"each further whole film ({found:g} knees found)", ours, "patch AAM, one crop", self.patch_aam[1], 3
@@ -164,7 +164,7 @@ class Sitting:
         model = self.scratch / "patch-aam"
         timed([*self.peer, "train", self.labels, "-o", model, "--method", "patch-aam"])
         one, few = (timed([*self.peer, "fit", model, *self.knees[:count], *self.out]) for count in (1, FEW))
-        return one, each_further(one, few, FEW)
+        return one, each_further(one, few, FEW - 1)
 
     @cached_property
     def cohort(self) -> Path:

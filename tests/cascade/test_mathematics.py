@@ -3,9 +3,10 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import log_softmax
 
 from ossa.cascade.choice import FREEDOM, best_combination, likeliest_places
-from ossa.cascade.edges import marginals
+from ossa.cascade.edges import cross_entropy_slope, marginals
 from ossa.cascade.network import Network, learn_network
 from ossa.cascade.prior import learn_prior
 from ossa.cascade.whole import ridge
@@ -41,6 +42,17 @@ def test_backpropagation_matches_central_differences(rng):
             losses.append((network(inputs) ** 2).sum())
         value += step
         assert (losses[0] - losses[1]) / 2 == pytest.approx((gradient * step).sum(), rel=1e-5)
+
+
+def test_the_slope_of_the_edge_loss_matches_central_differences(rng):
+    codes, bias, targets = rng.random((4, 3)), rng.normal(size=5), rng.dirichlet(np.ones(5), 4)
+    outputs, step = rng.normal(size=(20, 3)), 1e-6 * rng.normal(size=(20, 3))
+
+    def loss(outputs):
+        return -(targets * log_softmax((outputs.reshape(4, 5, 3) * codes[:, None]).sum(2) + bias, axis=1)).sum()
+
+    change = (loss(outputs + step) - loss(outputs - step)) / 2
+    assert change == pytest.approx((cross_entropy_slope(codes, bias, targets, outputs) * step).sum(), rel=1e-5)
 
 
 def test_a_network_learns_what_no_line_can(rng):

@@ -19,8 +19,8 @@ from itertools import islice
 from typing import IO, Any, cast
 
 from ossa.batch.tasks import Failure, Task, Work, attempt
-from ossa.collector import collect_seldom
 from ossa.errors import InputWarning
+from ossa.process import tune_process
 
 THREAD_LIMITS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -130,7 +130,7 @@ def on_workers(work: Work, tasks: Sequence[Task], jobs: int) -> Generator[tuple[
 
 def serve() -> None:
     """A worker's life: read the work, then answer tasks until the pipe closes."""
-    collect_seldom()
+    tune_process()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
 

@@ -1,6 +1,8 @@
 """Edge stages: one small network, shared along every contour, says where on each normal the outline lies."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numba import njit
@@ -18,7 +20,7 @@ PRACTICE_REACH = 9
 ROUGH_SPACING = 8  # frame pixels between the first pass's sites
 MARGIN = 24
 SITES_SEEN, STEPS, HIDDEN = 48_000, 2000, (48, 32)
-SITES_PER_STEP = 64
+SITES_PER_STEP, STEPS_AT_ONCE = 64, 100
 NEAR, FAR = 5, 4  # offsets shown for each of them: around the answer, and elsewhere
 LABEL_SPREAD = 0.7
 GIVE = 0.65  # how far neighbouring offsets usually differ, at a spacing of one pixel
@@ -101,32 +103,47 @@ def learn_edge_stage(
         offsets.append(offset[known])
         numbers.append(known)
     features, codes = np.concatenate(seen), sites.codes[np.concatenate(numbers)]
-    every = windows(features)
-    answers = np.concatenate(offsets) + reach
-    # Only some of the wrong offsets are shown at each step, and each counts for those that are not.
-    wrong = 2 * reach + 1 - NEAR
-    bias = np.log([1] * NEAR + [wrong / FAR] * FAR, dtype=np.float32)
-
-    def draw() -> Batch:
-        chosen = rng.integers(len(features), size=SITES_PER_STEP)
-        beyond = NEAR + (np.arange(FAR) + rng.random((SITES_PER_STEP, 1))) * wrong / FAR
-        steps = np.hstack([np.broadcast_to(np.arange(NEAR), (SITES_PER_STEP, NEAR)), beyond.astype(int)])
-        shown = (answers[chosen].round().astype(int) - NEAR // 2 + steps) % (2 * reach + 1)
-        targets = softmax(-((shown - answers[chosen]) ** 2) / 2 / LABEL_SPREAD**2).astype(np.float32)
-        own = codes[chosen]
-
-        def slope(outputs: Floats) -> Floats:
-            errors = softmax(_scores(outputs, own) + bias) - targets
-            return (errors[..., None] * own[:, None]).reshape(outputs.shape)
-
-        return inputs(every[chosen[:, None], shown], own), slope
-
+    batches = _batches(windows(features), codes, np.concatenate(offsets) + reach, rng)
     sizes = (WINDOW + codes.shape[1], *HIDDEN, codes.shape[1])
-    network = learn_network(sizes, draw, practice.amount(STEPS), rng, rate=0.01, decay=0.3)
+    network = learn_network(sizes, batches.__next__, practice.amount(STEPS), rng, rate=0.01, decay=0.3)
     spacing = np.median(np.linalg.norm(sites.tangents(frame.mean), axis=1))
     return EdgeStage(
         frame, sites_on(contours, int(np.clip(round(ROUGH_SPACING / spacing), 1, 4))), sites, network, prior
     )
+
+
+def _batches(every: Floats, codes: Floats, answers: Floats, rng: np.random.Generator) -> Iterator[Batch]:
+    """Endless batches of sites. Only some of the wrong offsets are shown, and each counts for those that are not."""
+    wrong = every.shape[1] - NEAR
+    bias = np.log([1] * NEAR + [wrong / FAR] * FAR, dtype=np.float32)
+    while True:
+        chosen = rng.integers(len(every), size=(STEPS_AT_ONCE, SITES_PER_STEP))
+        beyond = NEAR + (np.arange(FAR) + rng.random((*chosen.shape, 1))) * wrong / FAR
+        steps = np.dstack([np.broadcast_to(np.arange(NEAR), (*chosen.shape, NEAR)), beyond.astype(int)])
+        shown = (answers[chosen].round().astype(int) - NEAR // 2 + steps) % every.shape[1]
+        targets = softmax(-((shown - answers[chosen]) ** 2) / 2 / LABEL_SPREAD**2).astype(np.float32)
+        for sites, offsets, own, wanted in zip(chosen, shown, codes[chosen], targets, strict=True):
+            yield inputs(every[sites[:, None], offsets], own), partial(cross_entropy_slope, own, bias, wanted)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def cross_entropy_slope(codes: Floats, bias: Floats, targets: Floats, outputs: Floats) -> Floats:
+    """The gradient in `outputs` of the cross entropy between `targets` and the softmax of their biased scores."""
+    slopes, odds = np.empty_like(outputs), np.empty(len(bias))
+    for site in range(len(codes)):
+        first = site * len(bias)
+        for offset in range(len(bias)):
+            odds[offset] = bias[offset]
+            for knot in range(codes.shape[1]):
+                odds[offset] += outputs[first + offset, knot] * codes[site, knot]
+        best = odds.max()
+        for offset in range(len(bias)):
+            odds[offset] = np.exp(max(odds[offset] - best, -40))
+        total = odds.sum()
+        for offset in range(len(bias)):
+            for knot in range(codes.shape[1]):
+                slopes[first + offset, knot] = (odds[offset] / total - targets[site, offset]) * codes[site, knot]
+    return slopes
 
 
 def _scores(outputs: Floats, codes: Floats) -> Floats:

@@ -1,4 +1,7 @@
-"""A small multilayer perceptron, trained by Adam."""
+"""A small multilayer perceptron, trained by Adam.
+
+The elementwise steps are compiled, since threads that train side by side wait for each other at every NumPy call.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +9,7 @@ from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
+from numba import njit
 
 from ossa.arrays import Floats
 
@@ -25,10 +29,8 @@ class Network:
         """The inputs, each hidden layer, and the outputs."""
         layers = [inputs]
         for weights, biases in zip(self.weights, self.biases, strict=True):
-            if len(layers) > 1:
-                np.maximum(layers[-1], 0, out=layers[-1])
-            layers.append(layers[-1] @ weights)
-            layers[-1] += biases
+            floor = 0.0 if len(layers) < len(self.weights) else -np.inf
+            layers.append(_rectified(layers[-1] @ weights, biases, floor))
         return layers
 
     def gradients(self, inputs: Floats, slope: Callable[[Floats], Floats]) -> list[Floats]:
@@ -40,8 +42,7 @@ class Network:
             of_weights.append(layers[depth].T @ error)
             of_biases.append(ones @ error)
             if depth:
-                error = error @ self.weights[depth].T
-                error *= layers[depth] > 0
+                error = _where_active(error @ self.weights[depth].T, layers[depth])
         return of_weights[::-1] + of_biases[::-1]
 
 
@@ -66,11 +67,34 @@ def learn_network(
     for step in range(1, steps + 1):
         pace = rate * min(step / (0.05 * steps), 1 - (step - 1) / steps)
         gradient = np.concatenate(network.gradients(*draw()), axis=None)
-        mean += 0.1 * (gradient - mean)
-        square += 0.01 * (gradient * gradient - square)
-        values *= 1 - pace * decay
-        values -= pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step) * mean / (np.sqrt(square) + 1e-8)
+        _adam(values, mean, square, gradient, 1 - pace * decay, pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step))
     return network
+
+
+@njit(cache=True, nogil=True)
+def _rectified(sums: Floats, biases: Floats, floor: float) -> Floats:
+    least = sums.dtype.type(floor)
+    for row in range(len(sums)):
+        for unit in range(len(biases)):
+            value = sums[row, unit] + biases[unit]
+            sums[row, unit] = value if value > least else least
+    return sums
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _where_active(error: Floats, layer: Floats) -> Floats:
+    for row in range(len(error)):
+        for unit in range(error.shape[1]):
+            error[row, unit] *= layer[row, unit] > 0
+    return error
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _adam(values: Floats, mean: Floats, square: Floats, gradient: Floats, kept: float, pace: float) -> None:
+    for i in range(len(values)):
+        mean[i] += 0.1 * (gradient[i] - mean[i])
+        square[i] += 0.01 * (gradient[i] * gradient[i] - square[i])
+        values[i] = kept * values[i] - pace * mean[i] / (np.sqrt(square[i]) + 1e-8)
 
 
 def softmax(scores: Floats, axis: int = -1) -> Floats:

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from ossa.cli.console import say
-from ossa.collector import collect_seldom
 from ossa.errors import InputError, InputWarning
+from ossa.process import tune_process
 from ossa.version import __version__
 
 # In the order of a user's work, as `ossa --help` lists them.
@@ -46,7 +46,7 @@ def _ossa(
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        collect_seldom()
+        tune_process()
     try:
         with warnings.catch_warnings(action="default", category=InputWarning):
             warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")

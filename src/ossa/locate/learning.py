@@ -39,11 +39,13 @@ def learn_locator(examples: Sequence[Example], learn: Callable[[Sequence[Example
     with ThreadPoolExecutor(min(cpu_count() or 1, 4)) as pool:
         examples = of_one_polarity(procrustes(np.array([example.points[0] for example in examples]))[0], examples)
         subsets = [[e for e, own in zip(examples, folds, strict=True) if own != k] for k in [-1, *np.unique(folds)]]
-        fitter, *others = steps(pool.map(learn, subsets), "Learning", len(subsets))
+        fitters = steps(pool.map(learn, subsets), "Learning", len(subsets))
+        fitter = next(fitters)
         shape = fitter.views[0].shape
         templating = pool.submit(learn_template, shape.mean, examples, rng)
         looks, looks_without = learn_looks(shape.mean, examples, folds)
-        template, reflection = templating.result(), learn_reflection(shape) if hands == "both" else None
+        others, template = list(fitters), templating.result()
+        reflection = learn_reflection(shape) if hands == "both" else None
         checked = examples[: len(examples) // 2] if hands == "both" else examples
         fits = [
             fit_both_ways(others[fold], reflection, example.images[0], _start(template, example))
