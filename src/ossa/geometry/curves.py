@@ -36,10 +36,9 @@ def nearest_on(curve: Floats, points: Floats) -> tuple[Floats, Floats]:
     """For each point, the nearest place on the curve: its coordinates, and its position as a fractional index."""
     if len(curve) == 1:
         return np.broadcast_to(curve, points.shape), np.zeros(len(points))
-    step, offset = np.diff(curve, axis=0), points[:, None] - curve[:-1]
-    along = np.clip(np.einsum("psk,sk->ps", offset, step) / np.maximum((step**2).sum(1), 1e-12), 0, 1)
-    miss = offset - along[..., None] * step
-    segment = np.einsum("psk,psk->ps", miss, miss).argmin(1)
+    step, x, y = np.diff(curve, axis=0), points[:, :1] - curve[:-1, 0], points[:, 1:] - curve[:-1, 1]
+    along = np.clip((x * step[:, 0] + y * step[:, 1]) / np.maximum((step**2).sum(1), 1e-12), 0, 1)
+    segment = ((x - along * step[:, 0]) ** 2 + (y - along * step[:, 1]) ** 2).argmin(1)
     along = along[np.arange(len(points)), segment]
     return curve[segment] + along[:, None] * step[segment], segment + along
 

@@ -16,7 +16,7 @@ from ossa.locate.likeness import learn_looks, of_one_polarity
 from ossa.locate.reflection import fit_both_ways, learn_reflection
 from ossa.locate.template import EXTENT, SCALE_STEP, Candidate, Template, learn_template
 from ossa.mistakes import errors_of, suspects
-from ossa.model import Example, Fitter, Hands
+from ossa.model import Example, Fit, Fitter, Hands
 from ossa.progress import steps
 from ossa.uncertainty import calibrate
 
@@ -47,10 +47,11 @@ def learn_locator(examples: Sequence[Example], learn: Callable[[Sequence[Example
         others, template = list(fitters), templating.result()
         reflection = learn_reflection(shape) if hands == "both" else None
         checked = examples[: len(examples) // 2] if hands == "both" else examples
-        fits = [
-            fit_both_ways(others[fold], reflection, example.images[0], _start(template, example))
-            for example, fold in zip(steps(checked, "Checking on held-out examples", len(checked)), folds, strict=False)
-        ]
+
+        def held_out_fit(example: Example, fold: int) -> Fit:
+            return fit_both_ways(others[fold], reflection, example.images[0], _start(template, example))
+
+        fits = list(steps(pool.map(held_out_fit, checked, folds), "Checking on held-out examples", len(checked)))
     found, labels = np.array([fit.points[0] for fit in fits]), np.array([example.points[0] for example in checked])
     scales = np.array([[looks.frame.pose(points).scale * looks.frame.zoom] for points in found])
     errors, spreads = errors_of(shape.layout, found, labels) / scales, [fit.spread[0] for fit in fits] / scales
