@@ -20,12 +20,8 @@ from typing import IO, Any, cast
 
 from ossa.batch.tasks import Failure, Task, Work, attempt
 from ossa.errors import InputWarning
-from ossa.process import tune_process
+from ossa.process import THREAD_LIMITS, tune_process
 
-THREAD_LIMITS = (
-    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-    *("NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
-)
 LOST = (OSError, EOFError, pickle.UnpicklingError)  # how a closed pipe shows
 # Ctrl+C is the parent's to handle.
 PROGRAM = f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); from {__name__} import serve; serve()"
