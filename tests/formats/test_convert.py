@@ -14,6 +14,13 @@ def test_what_the_target_cannot_hold_is_said(save, run, tmp_path):
     assert read_labels(tmp_path / "CollectedData_me.csv").names == ("tip",)
 
 
+def test_columns_of_the_users_own_are_said_to_be_left_out(save, run, tmp_path):
+    status, printed = run("convert", save("a.csv", "file,name,x,y,Notes\na.png,tip,1,2,blurred\n"), tmp_path / "b.csv")
+    assert status == 0
+    assert "left out these columns: notes." in printed
+    assert "left out" not in run("convert", tmp_path / "b.csv", tmp_path / "c.csv")[1]
+
+
 def test_options_follow_a_path_on_the_command_line(save, run, tmp_path):
     source = save("xypts.csv", "pt1_cam1_X,pt1_cam1_Y\n1,1\n")
     assert run("convert", f"{source}::y=up::height=10::cam1={tmp_path / 'side.avi'}", tmp_path / "out.csv")[0] == 0

@@ -32,6 +32,8 @@ _WORDS = {
 def read_points_table(path: Path, note: Callable[..., None] | None = None) -> Labels:
     problems = Problems(path)
     table = read_table(path, REQUIRED, _NUMERIC, problems)
+    if note and (others := [name for name in table if name not in COLUMNS]):
+        note("left out these columns", *others)
     table = table.assign(**{name: np.nan if name in _NUMERIC else "" for name in COLUMNS if name not in table})
     _tidy(table, problems)
     files = resolve_files(table["file"].unique(), path.parent, note)
