@@ -34,13 +34,14 @@ class Descent:
 _FORMAT_1 = {"match_weight": 5.0, "pin_variance": 0.01, "last_posed": 2, "shape_weight": 0.125, "worst_shape": 5.0}
 
 
-@stored("patches", changed(added=_FORMAT_1))
+@stored("patches", changed(added=_FORMAT_1), changed(added={"costed_scales": 1}))
 @dataclass(frozen=True, eq=False)
 class Patches:
     views: tuple[View, ...]
     sites: tuple[Ints, ...]  # in each view, the points that are looked at
     scales: tuple[tuple[Templates, ...], ...]  # coarse to fine, then by view
     first_near: int  # the scale at which a fit from a good start begins
+    costed_scales: int  # the finest ones. The last alone is mostly noise, and cannot tell a knee from a shank
     prior: JointPrior
     rig: Rig | None = None
     match_weight: float = 5.0  # how many independent samples a patch is taken to hold
@@ -130,9 +131,9 @@ class Patches:
         return prior.given(rig.agreement(points)) if rig is not None and rig.pairs else prior
 
     def _cost(self, descent: Descent) -> float:
-        finest = descent.mismatches[-1]
-        per_sample = descent.posterior.squared_mahalanobis / (self.match_weight * len(finest))
-        return float(np.exp(finest.mean() + min(self.shape_weight * per_sample, self.worst_shape)))
+        mismatch = np.mean(descent.mismatches[-self.costed_scales :])
+        per_sample = descent.posterior.squared_mahalanobis / (self.match_weight * len(self._site_rows))
+        return float(np.exp(mismatch + min(self.shape_weight * per_sample, self.worst_shape)))
 
 
 def cut_examples(

@@ -126,7 +126,8 @@ class PatchTrainer:
             )
             for scale in range(pyramid.count)
         )
-        return Patches(self._views, self._sites, scales, pyramid.first_near, prior, self._rig)
+        near_scales = pyramid.count - pyramid.first_near
+        return Patches(self._views, self._sites, scales, pyramid.first_near, near_scales, prior, self._rig)
 
     def _patches(self, features: Features, scale: int) -> list[Floats]:
         """For each view, (n_sites, n_examples, length)."""

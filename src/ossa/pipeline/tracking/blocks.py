@@ -17,6 +17,7 @@ from ossa.pipeline.tracking.follow import follow
 from ossa.pipeline.tracking.observer import FAR_BETTER, Observation, Observer, distinct
 from ossa.pipeline.tracking.reader import Reader
 from ossa.pipeline.tracking.recording import Instant
+from ossa.pipeline.tracking.restarts import better_restart
 
 BLOCK = 128  # frames
 OVERLAP = 6  # further frames on either side, so that a block's ends are judged with their neighbours
@@ -93,7 +94,7 @@ class Blocks:
 
     def _start(self, images: tuple[Image, ...], before: Trajectory | None) -> Observation:
         """A search, unless it plainly fails where the block before held on. Only then does a block depend on that."""
-        found = self._observer.search(images)
+        found = better_restart(self._observer, images, self._observer.search(images))
         if before is None or len(before) < BLOCK or (carried := before[-OVERLAP]).lost.any():
             return found
         worse = carried.cost < FAR_BETTER * found.cost and distinct(found.points - carried.points, found.error90).any()

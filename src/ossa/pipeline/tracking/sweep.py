@@ -11,8 +11,9 @@ import numpy as np
 
 from ossa.core.arrays import Floats, Image
 from ossa.pipeline.tracking.flow import Flow
-from ossa.pipeline.tracking.observer import CLEARLY_BETTER, FAR_BETTER, Observation, Observer, best_of, distinct, mostly
+from ossa.pipeline.tracking.observer import FAR_BETTER, Observation, Observer, best_of, distinct, mostly
 from ossa.pipeline.tracking.recording import Instant
+from ossa.pipeline.tracking.restarts import better_restart
 
 LONGEST_HOP = 16  # frames between fits
 SEARCH_EVERY = 4  # frames, while lost
@@ -85,7 +86,7 @@ def sweep(observer: Observer, instants: Iterator[Instant], known: Observation | 
             if last.cost < FAR_BETTER * found.cost and end.abrupt:  # as when a camera is knocked
                 found = observer.unless_misled(end.images, found)
             if restarts:
-                found = _better_restart(observer, end.images, found) or found
+                found = better_restart(observer, end.images, found)
             jumped |= bool(distinct(found.points - followed.points, found.error90).any())
 
         for each, points in zip(between, path, strict=False):
@@ -102,22 +103,6 @@ def sweep(observer: Observer, instants: Iterator[Instant], known: Observation | 
 
 def _distance(moves: Floats, unit: Floats) -> float:
     return float(np.sqrt(((moves**2).sum(-1) / unit**2).mean()))
-
-
-def _better_restart(observer: Observer, images: tuple[Image, ...], followed: Observation) -> Observation | None:
-    """A fit from the mean shape, if the one that was followed is suspect and this is clearly better."""
-    partly_disputed = followed.disputed.any() and not mostly(followed.disputed)
-    if not (followed.cost > observer.tracker.high_cost or partly_disputed):
-        return None
-    restarted = observer.fit(
-        images, observer.usual_shape_at(followed.points), near=False, apart=mostly(followed.disputed)
-    )
-    # A knee on the wrong leg can match as well as on its own, so the views' agreement counts before the cost.
-    if restarted.disputed.any() != followed.disputed.any():
-        better = not restarted.disputed.any()
-    else:
-        better = restarted.cost < CLEARLY_BETTER * followed.cost
-    return restarted if better and not restarted.lost.any() else None
 
 
 def _hold_lost_views(observer: Observer, found: Observation, last: Observation) -> Observation:
