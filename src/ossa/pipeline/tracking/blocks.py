@@ -5,14 +5,16 @@ killed goes on from its last block, and a label can change only what `correction
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from itertools import chain
 from typing import Protocol
 
 import numpy as np
 
-from ossa.core.arrays import Image
+from ossa.core.arrays import Floats, Image
 from ossa.core.errors import InputError
+from ossa.pipeline.tracking.bridges import bridged, encounters
 from ossa.pipeline.tracking.follow import follow
 from ossa.pipeline.tracking.observer import FAR_BETTER, Observation, Observer, distinct
 from ossa.pipeline.tracking.reader import Reader
@@ -21,7 +23,7 @@ from ossa.pipeline.tracking.restarts import better_restart
 
 BLOCK = 128  # frames
 OVERLAP = 6  # further frames on either side, so that a block's ends are judged with their neighbours
-HELD = 4  # blocks in memory
+HELD = 6  # blocks in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +34,16 @@ class Trajectory:
     fault: str = ""  # why it ends early, if it does
     warning: str = ""
 
+    @property
+    def points(self) -> Floats:
+        return self.columns[0]
+
+    @property
+    def error90(self) -> Floats:
+        return self.columns[1]
+
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return len(self.points)
 
     def __getitem__(self, index: int) -> Observation:
         return Observation(*(column[index] for column in self.columns))
@@ -61,10 +71,29 @@ class Blocks:
     def __init__(self, observer: Observer, reader: Reader, store: Store | None = None) -> None:
         self._observer, self._reader, self._store = observer, reader, store
         self._held: dict[int, Trajectory] = {}
+        self._bridged = lru_cache(HELD)(self._with_bridges)
 
     def __getitem__(self, frame: int) -> Observation:
         """Raises InputError at a frame that a video breaks off before."""
         number, index = divmod(frame, BLOCK)
+        if index >= len(block := self._bridged(number)):
+            raise InputError(block.fault)
+        return block[index]
+
+    def _with_bridges(self, number: int) -> Trajectory:
+        """The blocks on either side are tracked only if a crossing reaches into them."""
+        block, tracker = self._tracked(number), self._observer.tracker
+        if not len(block) or not (reaches := [each.with_flanks for each in encounters(tracker, block.points)]):
+            return block
+        earlier = number > 0 and any(reach.start < 0 for reach in reaches)
+        before = [*self._tracked(number - 1)] if earlier else []
+        later = (number + 1) * BLOCK < len(self._reader) and any(reach.stop > BLOCK for reach in reaches)
+        around = stack([*before, *block, *(self._tracked(number + 1) if later and not block.fault else ())])
+        points, error90 = (each[len(before) :] for each in bridged(tracker, around.points, around.error90))
+        found = zip(block, points, error90, strict=False)
+        return stack((replace(each, points=own, error90=radii) for each, own, radii in found), block.fault)
+
+    def _tracked(self, number: int) -> Trajectory:
         block = self._finished(number)
         if block is None:
             block = self._track(number)
@@ -73,9 +102,7 @@ class Blocks:
         self._held[number] = self._held.pop(number, block)
         if len(self._held) > HELD:
             del self._held[next(iter(self._held))]
-        if index >= len(block):
-            raise InputError(block.fault)
-        return block[index]
+        return block
 
     def _finished(self, number: int) -> Trajectory | None:
         if number in self._held or self._store is None:

@@ -30,10 +30,8 @@ def follow(
 
 
 def _may_be_tangled(observer: Observer, steps: Sequence[Step]) -> bool:
-    """Two limbs that cross can change places in every view at once, and then no view disputes it."""
-    path = np.array([step.points[landmark_rows(observer)] for step in steps])
-    troubled = any(step.jumped or step.observation.disputed.any() for step in steps)
-    return troubled or not observer.views_check_all or bool(crossing_errors(observer, path).any())
+    """Where the views check every point, the restarts have settled all that is not still disputed."""
+    return not observer.views_check_all or any(step.observation.disputed.any() for step in steps)
 
 
 def _revise(observer: Observer, reader: Reader, steps: list[Step]) -> None:

@@ -1,0 +1,88 @@
+"""Two landmarks that pass over each other share one patch, and their fits cling together or rebound.
+
+In slow motion their courses before and after say more than those fits do, so a polynomial bridges the crossing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from ossa.core.arrays import Bools, Floats
+from ossa.pipeline.tracking.observer import DISTINCT
+from ossa.pipeline.tracking.tracker import Tracker
+
+NEAR = 0.2  # radii, within which two landmarks disturb each other's fits
+OVER, APART = 0.7, 2  # times that: how close they come in a crossing, and how far apart some label must show them
+LONGEST = 64  # frames in a crossing
+FEWEST_BESIDE = 8  # frames on either side, and otherwise as many as in the crossing
+DEGREE = 4
+INNER_WEIGHT = 0.5  # of a fit during the crossing
+ROUNDS = 8  # of reweighting
+SMOOTH = 0.3  # of error90: the most by which the fits on either side may typically miss the polynomial
+
+
+@dataclass(frozen=True)
+class Encounter:
+    """A run of frames in which a landmark is near another."""
+
+    row: int
+    frames: range
+    crossing: bool  # whether it passes over that one
+
+    @property
+    def with_flanks(self) -> range:
+        beside = max(len(self.frames), FEWEST_BESIDE)
+        return range(self.frames.start - beside, self.frames.stop + beside)
+
+
+def encounters(tracker: Tracker, points: Floats) -> Iterator[Encounter]:
+    """Those of a path (n_frames, n_points, 2) that are short enough to bridge."""
+    for finder in tracker.finders:
+        near = NEAR * tracker.radii[finder.view]
+        nearest = np.full(points.shape[:2], np.inf)
+        for pair in map(list, combinations(finder.rows, 2)):
+            if _distances(tracker.shapes[:, pair]).max() > APART * near:
+                nearest[:, pair] = np.minimum(nearest[:, pair], _distances(points[:, pair])[:, None])
+        for row in finder.rows:
+            for run in _runs(nearest[:, row] < near):
+                if len(run) <= LONGEST:
+                    yield Encounter(row, run, nearest[run, row].min() < OVER * near)
+
+
+def bridged(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Floats, Floats]:
+    """The path and its error90 (n_frames, n_points), with every crossing bridged that has smooth flanks."""
+    new_points, new_error90 = points.copy(), error90.copy()
+    for encounter in encounters(tracker, points):
+        row, run, frames = encounter.row, encounter.frames, np.intersect1d(encounter.with_flanks, range(len(points)))
+        if not encounter.crossing or min(run[0] - frames[0], frames[-1] - run[-1]) < FEWEST_BESIDE:
+            continue
+        inner = np.isin(frames, run)
+        course, scatter = _course(points[frames, row], inner)
+        if scatter < SMOOTH * np.median(error90[frames, row]):
+            new_points[run, row] = course[inner]
+            # Should the fits have been right after all, they are still not distinct from the result.
+            moves = np.linalg.norm(course[inner] - points[run, row], axis=1)
+            new_error90[run, row] = np.maximum(error90[run, row], moves / DISTINCT)
+    return new_points, new_error90
+
+
+def _course(path: Floats, inner: Bools) -> tuple[Floats, float]:
+    """A robust polynomial through a path (n, 2), and the median miss of the frames that are not `inner`."""
+    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(path)), DEGREE)
+    weights = prior = np.where(inner, INNER_WEIGHT, 1.0)
+    for _ in range(ROUNDS):
+        course = basis @ np.linalg.lstsq(basis * weights[:, None], path * weights[:, None], rcond=None)[0]
+        misses = np.linalg.norm(course - path, axis=1)
+        scatter = float(np.median(misses[~inner]))
+        weights = prior / (1 + (misses / (2 * scatter + 1e-9)) ** 2)  # Geman and McClure's, once squared
+    return course, scatter
+
+
+def _distances(pairs: Floats) -> Floats:
+    return np.linalg.norm(pairs[:, 0] - pairs[:, 1], axis=1)
+
+
+def _runs(marked: Bools) -> list[range]:
+    return [range(*ends) for ends in np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)]
