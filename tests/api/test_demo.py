@@ -12,7 +12,8 @@ from pytest import approx
 import ossa
 from ossa.api.demo import jobs as demo
 from ossa.measurement.spec import read_spec
-from ossa.methods.registry import METHODS, STILLS_METHOD
+from ossa.methods import STILLS_METHOD
+from ossa.methods.registry import METHODS
 from ossa.report.page import Page
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -65,6 +65,17 @@ def test_a_later_format_or_part_asks_for_an_upgrade(saved, change):
         model_file.load(saved, Record)
 
 
+def test_a_part_that_could_not_be_read_back_is_not_saved(saved):
+    @dataclass
+    class Undeclared:
+        weight: float
+
+    before = saved.read_bytes()
+    with pytest.raises(TypeError, match=r"Undeclared .* @stored"):
+        model_file.save(Undeclared(1.0), saved)
+    assert saved.read_bytes() == before
+
+
 def test_a_part_outlives_new_names_for_its_class_and_fields(saved, monkeypatch):
     @dataclass(frozen=True)
     class Similarity:

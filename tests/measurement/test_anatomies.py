@@ -128,3 +128,8 @@ def test_a_kind_may_tell_the_side_give_a_word_and_draw_polygons(toys, tmp_path):
     assert row[["side", "side_source", "faces"]].tolist() == ["left", "anatomy", "left"]
     assert ossa.measure(labels, spec=wanted).table["word"].tolist() == ["left"]
     assert [text for _, text in marks_of(measure_labels(labels, read_spec(wanted))[0].values)] == ["left", ""]
+
+
+def test_a_misspelt_anatomy_is_answered_with_those_there_are():
+    with pytest.raises(ossa.InputError, match=r"knees is neither a file nor an anatomy\. Choose from .*knee"):
+        read_spec("knees")

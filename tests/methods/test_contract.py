@@ -64,9 +64,15 @@ def case(request):
 def test_a_method_learns_from_incomplete_labels(case):
     fitter, example, start = case
     fit = fitter.refine(example.images, start)
-    assert np.linalg.norm(np.subtract(fit.points, example.points), axis=2).mean() < 1.25
+    assert np.isfinite(fit.points).all()
     assert np.shape(fit.spread) == (len(start), LAYOUT.size)
     assert np.min(fit.spread) >= 0 and np.isfinite(fit.cost)
+
+
+def test_a_method_at_least_halves_the_error_of_its_start(case):
+    fitter, example, start = case
+    errors = np.linalg.norm(np.subtract([start, fitter.refine(example.images, start).points], example.points), axis=3)
+    assert errors[1].mean() < errors[0].mean() / 2
 
 
 @pytest.mark.parametrize("near", [False, True])

@@ -1,8 +1,14 @@
-"""Everything that a user's program may rely on, a line each."""
+"""Everything that a user's program may rely on, a line each in surface.txt.
+
+    python tests/released/surface.py
+
+adds the lines that are new.
+"""
 
 import inspect
 import re
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import get_args, get_type_hints
 
 import pandas as pd
@@ -12,6 +18,7 @@ import ossa
 from ossa.methods.registry import METHODS
 from ossa.ui.cli import app
 
+LISTING = Path(__file__).with_name("surface.txt")
 FOR_THE_PIPELINE = ("predict", "track", "correct", "shape_models", "for_video")  # they take or give inner types
 
 
@@ -56,3 +63,7 @@ def _settings():
     for name, method in METHODS.items():
         yield from (f"--method {name} --preset {preset}" for preset in method.presets)
         yield from (f"--method {name} --set {field.name}" for field in fields(method.defaults))
+
+
+if __name__ == "__main__":
+    LISTING.write_text("".join(f"{line}\n" for line in sorted({*LISTING.read_text().splitlines(), *surface()})))

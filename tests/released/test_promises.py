@@ -23,7 +23,7 @@ every_model = pytest.mark.parametrize(
 def test_the_public_surface_is_the_listed_one():
     listed, present = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
     assert not listed - present, "users' programs rely on these"
-    assert not present - listed, "if these are meant to be public for good, add them to surface.txt"
+    assert not present - listed, "if these are meant to be public for good, run surface.py"
 
 
 def test_the_reference_names_everything_public():

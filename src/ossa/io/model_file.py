@@ -33,7 +33,8 @@ Record = TypeVar("Record")
 
 def save(record: object, path: Path) -> None:
     arrays: list[Any] = []
-    manifest = {"format": "ossa model", "version": FORMAT_VERSION, "ossa": __version__, "model": encode(record, arrays)}
+    model = encode(record, arrays, DECLARED)
+    manifest = {"format": "ossa model", "version": FORMAT_VERSION, "ossa": __version__, "model": model}
     with writing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest, indent=1))
         for number, array in enumerate(arrays):

@@ -1,6 +1,6 @@
 """Dataclasses to JSON and arrays, and back. Only the classes that the caller offers are ever built."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, get_args, get_type_hints
@@ -14,20 +14,25 @@ class TooNewError(Exception):
     """A record holds a part, or a version of one, that this ossa does not know."""
 
 
-def encode(value: Any, arrays: list[Any]) -> Any:
-    """The JSON form of `value`. Its arrays are appended to `arrays`, each once, and named by position."""
+def encode(value: Any, arrays: list[Any], kinds: Collection[type] | None = None) -> Any:
+    """The JSON form of `value`. Its arrays are appended to `arrays`, each once, and named by position.
+
+    `kinds` are the classes that `decode` will be offered, where that is known.
+    """
     if isinstance(value, np.ndarray):
         number = next((i for i, seen in enumerate(arrays) if seen is value), len(arrays))
         arrays[number : number + 1] = [value]
         return {"array": f"{number}.npy"}
     if is_dataclass(value):
+        if kinds is not None and type(value) not in kinds:
+            raise TypeError(f"{type(value).__qualname__} could not be read back. A part of a model must be @stored.")
         declaration = _declaration(type(value))
-        content = {field.name: encode(getattr(value, field.name), arrays) for field in fields(value)}
+        content = {field.name: encode(getattr(value, field.name), arrays, kinds) for field in fields(value)}
         return {"part": declaration.tag, "version": declaration.version, "fields": content}
     if isinstance(value, dict):
-        return {"fields": {key: encode(item, arrays) for key, item in value.items()}}
+        return {"fields": {key: encode(item, arrays, kinds) for key, item in value.items()}}
     if isinstance(value, tuple | list):
-        return [encode(item, arrays) for item in value]
+        return [encode(item, arrays, kinds) for item in value]
     if isinstance(value, complex):
         return {"complex": [value.real, value.imag]}
     return value.item() if isinstance(value, np.generic) else value

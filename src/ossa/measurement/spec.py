@@ -49,6 +49,8 @@ def read_spec(source: PathLike | Document) -> Spec:
         origin, document = "The spec", source
     elif str(source) in anatomy_documents() and not Path(source).is_file():
         origin, document = f"The anatomy {source}", anatomy_documents()[str(source)]
+    elif not Path(source).suffix and not Path(source).exists():
+        raise InputError(f"{source} is neither a file nor an anatomy. Choose from {', '.join(anatomy_documents())}.")
     else:
         origin, document = str(source), read_toml(Path(source))
     try:

@@ -2,25 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from importlib import import_module
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ossa.core.errors import InputError
 from ossa.core.labels import Labels
-from ossa.methods import aam, asm, cascade, patches
+from ossa.methods import NAMES, STILLS_METHOD, VIDEO_METHOD
 from ossa.methods.base import Method, Trainer, TrainingSet
 from ossa.shape import ShapeSettings
 
-STILLS_METHOD, VIDEO_METHOD = "cascade", "patches"
+METHODS: dict[str, Method[Any]] = {name: import_module(f"ossa.methods.{name}").METHOD for name in NAMES}
 TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-METHODS: dict[str, Method[Any]] = {
-    "cascade": cascade.METHOD,
-    "asm": asm.METHOD,
-    "aam": aam.METHOD,
-    "patches": patches.METHOD,
-}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ossa.core.errors import InputError
+from ossa.methods import NAMES, STILLS_METHOD, VIDEO_METHOD
 
 # Text, as a Path would make knee of ./knee.
 ModelName = Annotated[str, typer.Argument(help="A model from `ossa train`, or knee for the one that comes with ossa.")]
@@ -27,7 +28,8 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also wri
 Method = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="cascade, patches, asm or aam. Without it, cascade for stills and patches for video."
+        metavar="NAME",
+        help=f"One of {', '.join(NAMES)}. Without it, {STILLS_METHOD} for stills and {VIDEO_METHOD} for video.",
     ),
 ]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="Published settings of asm or aam, such as 'paper'.")]
