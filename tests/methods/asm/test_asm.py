@@ -29,7 +29,8 @@ def trained(simulation, settings, chosen, labels=None):
     labels = simulation.labels if labels is None else labels
     marked = landmarked(labels, replace(settings, mirror=False))
     images = [simulation.arrays[a.file.name][() if a.frame is None else a.frame] for a in labels]
-    examples = [Example("", (image,), (points,)) for image, points in zip(images, marked.points, strict=True)]
+    filmed = labels[0].frame is not None
+    examples = [Example("", (image,), (points,), filmed) for image, points in zip(images, marked.points, strict=True)]
     shape = learn_shape_model(marked.layout, marked.points[chosen], settings)
     return learn_asm((View("", shape),), examples[chosen], settings), examples
 
@@ -164,6 +165,23 @@ def test_lips_followed_from_frame_to_frame_shut_to_one_line_and_part_again():
     found, true = np.transpose(openings)
     assert np.abs(found - true).mean() < 0.5 < 4 < true.max()
     assert np.median(found[true == 0]) < 0.1
+
+
+def test_what_shows_between_the_lips_does_not_draw_them():
+    lips = simulate_lips(48)
+
+    def error_with_teeth(openings):
+        model, frames = trained(lips, replace(SMALL, correspondence="auto", openings=openings), slice(0, None, 5))
+        errors = []
+        for frame in frames[3:9]:
+            (image,), (points,) = frame.images, frame.points
+            lower, upper = (points[piece.rows] for piece in model.views[0].shape.layout.pieces)
+            teeth = np.r_[0.85 * lower + 0.15 * upper, (0.35 * lower + 0.65 * upper)[::-1]]
+            image = cv2.fillPoly(image.copy(), [teeth.round().astype(np.int32)], 200)
+            errors.append(error(model, model.refine([image], [points], near=True).points[0], points))
+        return np.mean(errors)
+
+    assert error_with_teeth(True) < 1 < error_with_teeth(False)
 
 
 def test_the_shaft_start_is_near_the_knee_wherever_it_is_and_at_any_resolution(knees, plain):

@@ -8,6 +8,7 @@ METHOD = Method(
     AsmSettings(),
     independent_folds(learn_asm),
     PRESETS,
+    unused_in_stills={"openings": "nothing opens and shuts in stills"},
     unused_in_video={"start": "video is searched from its labelled frames"},
 )
 

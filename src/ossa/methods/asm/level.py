@@ -45,7 +45,11 @@ class Targets:
     variances: Floats  # (n_points,) of the experts' answers
 
 
-@stored("asm.level", changed(added={"tuning": Part("asm.tuning", 1, _FORMAT_1_TUNING)}))
+@stored(
+    "asm.level",
+    changed(added={"tuning": Part("asm.tuning", 1, _FORMAT_1_TUNING)}),
+    changed(added={"leans": np.zeros(1)}),
+)
 @dataclass(frozen=True, eq=False)
 class Level:
     settings: AsmSettings
@@ -55,6 +59,7 @@ class Level:
     shape: ShapeModel
     cues: tuple[Cue, ...]
     size_deviation: float  # of the logarithm of the training examples' sizes
+    leans: Floats  # (n_sites,) 1 or -1 where profiles lie to one side, away from an opening; else 0
 
     @cached_property
     def sites(self) -> Sites:
@@ -85,7 +90,7 @@ class Level:
         scene = self.scene(image, points)
         local = scene.pose.inverse(points)
         along, _ = self.sites.directions(local)
-        lines = Lines(scene, local[self.sites.rows], along, self.settings.breadth)
+        lines = Lines(scene, local[self.sites.rows], along, self.settings.breadth, self.leans)
         by_cue = [np.minimum(cue.squared_distances(lines), self.tuning.max_distance) for cue in self.cues]
         visible = self._usable(lines, reach=0)[:, 0]
         return float(np.where(visible, np.mean(by_cue, axis=0), self.tuning.unseen_distance).mean())
@@ -97,7 +102,7 @@ class Level:
     def _find_targets(self, scene: Scene, points: Floats, pins: Floats) -> Targets:
         sites = self.sites
         along, across = sites.directions(points)
-        costs = self._offset_costs(Lines(scene, points[sites.rows], along, self.settings.breadth))
+        costs = self._offset_costs(Lines(scene, points[sites.rows], along, self.settings.breadth, self.leans))
         moves, variances, weights = self._choose_moves(costs)
         targets = points + sites.sum_by_point(moves[:, None] * along)
         precisions = sites.sum_by_point(weights[:, None, None] * across[:, :, None] * across[:, None])
@@ -188,11 +193,16 @@ def learn_level(
     step: float,
     samples: Sequence[Sample],
     size_deviation: float,
+    outward: Floats,
     settings: AsmSettings,
 ) -> Level:
-    """Learn from each sample's profiles at its points, of which this level has `rows`."""
+    """Learn from each sample's profiles at its points, of which this level has `rows`.
+
+    `outward` (n_points, 2) leads away from an opening, and is zero where profiles are to be centred.
+    """
     tuning = Tuning()
     sites = Sites(shape, settings.end_profiles)
+    leans = np.rint((outward[rows[sites.rows]] * sites.directions(shape.mean)[0]).sum(1))
     lines = []
     for sample in samples:
         # Lines follow the model's smooth shape, as they will in a search.
@@ -201,8 +211,8 @@ def learn_level(
         scene = scene_around(sample.image, shape.mean, smooth, step, settings, tuning.blur)
         centres = scene.pose.inverse(np.where(np.isnan(labelled), smooth, labelled))
         along, _ = sites.directions(scene.pose.inverse(smooth))
-        lines.append(Lines(scene, centres[sites.rows], along, settings.breadth))
+        lines.append(Lines(scene, centres[sites.rows], along, settings.breadth, leans))
     known = np.isfinite([sample.points[rows[sites.rows], 0] for sample in samples])
     sources = np.array([sample.source for sample in samples])
     cues = learn_cues(lines, known, sources, sites.pools(settings.window), settings)
-    return Level(settings, tuning, step, rows, shape, cues, size_deviation)
+    return Level(settings, tuning, step, rows, shape, cues, size_deviation, leans)

@@ -1,7 +1,7 @@
 """The trained model, and its search from coarse to fine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ossa.methods.asm.shafts import ShaftStart, learn_shaft_start
 from ossa.methods.base import Example, Fit
 from ossa.shape import ShapeModel, learn_shape_model
 from ossa.shape.multiview import View
+from ossa.shape.openings import outward_directions, shutting
 
 COARSEST_RADIUS = 12  # pixels; unless `levels` is set, no level shows the object smaller than this
 MIN_LEVELS = 2
@@ -70,6 +71,8 @@ def _search(
 
 
 def learn_asm(views: tuple[View, ...], examples: Sequence[Example], settings: AsmSettings) -> Asm:
+    settings = replace(settings, openings=settings.openings and all(example.filmed for example in examples))
+    views = tuple(map(shutting, views)) if settings.openings else views
     levels = tuple(
         _learn_levels(view.shape, [e.images[index] for e in examples], [e.points[index] for e in examples], settings)
         for index, view in enumerate(views)
@@ -94,10 +97,11 @@ def _learn_levels(
     samples = examples + (narrowed_copies(shape, examples, finest) if settings.narrowing else [])
     sizes = [fit_pose(shape.mean, shape.fit(example.points)).scale for example in examples]
     size_deviation = float(np.hypot(np.log(sizes).std(), MIN_SIZE_DEVIATION))
+    outward = outward_directions(shape.layout, shape.examples) if settings.openings else np.zeros(shape.mean.shape)
     levels = []
     for halvings in steps(range(count)[::-1], "Learning profiles", count):
         layout, rows = shape.layout.subsample(2**halvings if settings.thinning else 1, MIN_INTERVALS)
         thinned = len(rows) < shape.layout.size
         model = learn_shape_model(layout, [own[rows] for own in points], settings) if thinned else shape
-        levels.append(learn_level(model, rows, finest * 2**halvings, samples, size_deviation, settings))
+        levels.append(learn_level(model, rows, finest * 2**halvings, samples, size_deviation, outward, settings))
     return tuple(levels)

@@ -38,9 +38,13 @@ def scene_around(image: Image, mean: Floats, points: Floats, step: float, settin
 
 
 class Lines:
-    """Lines through a scene, each the mean of `breadth` parallel ones a pixel apart."""
+    """Lines through a scene, each the mean of `breadth` parallel ones a pixel apart.
 
-    def __init__(self, scene: Scene, centres: Floats, directions: Floats, breadth: int) -> None:
+    Profiles are centred on their places. Where a line `leans` by 1 or -1, all but one sample lie on that side.
+    """
+
+    def __init__(self, scene: Scene, centres: Floats, directions: Floats, breadth: int, leans: Floats) -> None:
+        self._leans = leans
         self._scene, self._centres, self._directions = scene, centres, directions
         sideways = directions[:, ::-1] * [1, -1]
         aside = (np.arange(breadth) - (breadth - 1) / 2)[:, None, None] * sideways
@@ -49,7 +53,7 @@ class Lines:
 
     def profiles(self, feature: Feature, length: int, reach: int) -> Floats:
         """(n_lines, 2 * reach + 1, length)."""
-        return profiles(self._strip(strip_offsets(feature, length, reach)), feature, length)
+        return profiles(self._strip(feature, length, reach), feature, length)
 
     def usable(self, feature: Feature, length: int, reach: int) -> Bools:
         """Which of those profiles show something, and are centred in the picture to within a pixel of the scene."""
@@ -57,10 +61,11 @@ class Lines:
         offsets = np.arange(-reach, reach + 1)[:, None]
         places = pose(self._centres[:, None] + offsets * self._directions[:, None])
         inside = np.maximum(-places, places - self._scene.limit).max(-1) <= pose.scale
-        return inside & ~is_flat(self._strip(strip_offsets(feature, length, reach)), len(offsets))
+        return inside & ~is_flat(self._strip(feature, length, reach), len(offsets))
 
-    def _strip(self, offsets: Floats) -> Floats:
+    def _strip(self, feature: Feature, length: int, reach: int) -> Floats:
+        offsets = strip_offsets(feature, length, reach) + self._leans[:, None] * (length // 2 - 1)
         if (key := offsets.tobytes()) not in self._strips:
-            steps = (offsets[:, None] * self._directions[:, None]).astype(np.float32)
+            steps = (offsets[..., None] * self._directions[:, None]).astype(np.float32)
             self._strips[key] = sample(self._scene.pixels, self._origins + steps).mean(0)
         return self._strips[key]

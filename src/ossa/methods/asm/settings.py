@@ -10,7 +10,7 @@ from ossa.shape import ShapeSettings
 from ossa.shape.settings import reasons
 
 
-@stored("asm.settings", changed(added={"keep_swapped": False}))
+@stored("asm.settings", changed(added={"keep_swapped": False}), changed(added={"openings": False}))
 @dataclass(frozen=True)
 class AsmSettings(ShapeSettings):
     """Lengths are in pixels of the level being searched."""
@@ -21,6 +21,7 @@ class AsmSettings(ShapeSettings):
     breadth: int = 3  # parallel lines averaged into one profile
     window: int = 2  # landmarks on each side whose profiles are pooled in training: the paper's W
     narrowing: bool = True  # whether to learn also from each example with a gap between two contours narrowed
+    openings: bool = True  # whether profiles in video leave out what shows between contours that open and shut
     neighbours: int = 10  # for knn: K
     kernel_width: float | None = None  # for rvm; None adapts it to the profiles
     reach: int = 4  # how far a point may move in one step; for rvm, T
@@ -57,7 +58,7 @@ class AsmSettings(ShapeSettings):
             (self.levels == 1, "there is one level", "thinning"),
             (len(contours) < 2, "the labels have no two contours", "narrowing"),
             ("open" not in contours, "the labels have no open contour", "end_profiles"),
-            (not contours, "the labels have no contour", "window stiffness thinning"),
+            (not contours, "the labels have no contour", "window stiffness thinning openings"),
         )
 
 
@@ -72,6 +73,7 @@ _PAPER = AsmSettings(
     breadth=1,
     window=6,
     narrowing=False,
+    openings=False,
     neighbours=5,
     kernel_width=0.5,
     reach=7,

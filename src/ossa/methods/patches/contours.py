@@ -12,10 +12,10 @@ from ossa.core.stored import stored
 from ossa.methods.base import Example, Fit, TrainingSet, object_radii
 from ossa.methods.patches.fitter import Patches
 from ossa.methods.patches.learning import PatchSettings, PatchTrainer, Pyramid
-from ossa.methods.patches.openings import shutting
 from ossa.methods.patches.outline import Outline, OutlineTrainer
 from ossa.shape.epipolar import Rig
 from ossa.shape.multiview import View, rows_of, untangle
+from ossa.shape.openings import shutting
 
 KEYPOINT_INTERVALS = 12  # along each contour
 SCALES = 3  # of patches, which then leave the edges within reach

@@ -13,12 +13,12 @@ from ossa.core.progress import steps
 from ossa.methods.base import Example, labels_of, object_radii
 from ossa.methods.patches.fitter import Patches, cut_examples
 from ossa.methods.patches.matching import CUTTERS, Features, learn_templates
-from ossa.methods.patches.openings import outward_directions
 from ossa.shape import ShapeSettings, learn_subspace
 from ossa.shape.epipolar import Rig, learn_pairs
 from ossa.shape.gaussian_prior import GaussianPrior, seen_at
 from ossa.shape.joint_prior import MOST_HELD_OUT, JointPrior, learn_joint_prior, learn_mix, without_pose
 from ossa.shape.multiview import View, impute_labels, joined_layout, rows_of, sites_of, spaced_indices
+from ossa.shape.openings import outward_directions
 from ossa.shape.residuals import point_to_contour_errors
 from ossa.shape.settings import reasons
 

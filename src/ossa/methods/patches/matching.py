@@ -13,7 +13,6 @@ from ossa.core.imaging.orientation_features import FILTERS, FORMAT_1_FILTERS, PO
 from ossa.core.imaging.sampling import warped
 from ossa.core.stored import Fields, Part, changed, stored
 from ossa.methods.patches.correlation import blend_correlations, correlate, cut_windows
-from ossa.methods.patches.openings import one_sided
 
 Features: TypeAlias = Literal["grey", "gradients"]
 
@@ -21,6 +20,8 @@ REACH = 3  # samples searched each way
 FINER = 3  # the matches are interpolated this many times more finely
 MOST_TEMPLATES = 24
 RIDGE = 0.4
+EDGE_DEPTH, EDGE_SOFTNESS = 1.0, 0.7  # samples into the opening at which a patch fades, and over which it does
+OUTWARD_SHIFT = 3.0  # samples by which a patch's weight moves away from the opening
 
 
 @cache
@@ -180,9 +181,16 @@ def learn_templates(cutter: Cutter, step: float, patches: Floats, outward: Float
     masks = None
     if outward is not None and outward.any():
         grid = cutter.stride * square_grid(cutter.cells).reshape(-1, 2)
-        masks = one_sided(grid, outward, cutter.stride * cutter.taper * cutter.cells)
+        masks = _one_sided(grid, outward, cutter.stride * cutter.taper * cutter.cells)
     patches = _distinct(patches, masks)
     return Templates(cutter, step, patches, _mixing(patches, RIDGE), RIDGE, masks=masks)
+
+
+def _one_sided(grid: Floats, outward: Floats, taper_sd: float) -> Floats:
+    """(n_sites, len(grid)) weights on a patch's cells (in samples) that leave out the opening at each site."""
+    depths = outward @ grid.T
+    weights = np.exp(OUTWARD_SHIFT * depths / taper_sd**2) / (1 + np.exp(-(depths + EDGE_DEPTH) / EDGE_SOFTNESS))
+    return np.where(outward.any(1, keepdims=True), weights, 1).astype(np.float32)
 
 
 def _masked(patches: Floats, masks: Floats | None) -> Floats:

@@ -12,9 +12,7 @@ from ossa.shape.multiview import View
 
 OPENS = 0.25  # a gap's standard deviation over its mean, from which it counts as opening and shutting
 FACING = np.cos(np.radians(30))  # how squarely the far side must lie on a point's normal
-EDGE_DEPTH, EDGE_SOFTNESS = 1.0, 0.7  # samples into the opening at which a patch fades, and over which it does
-OUTWARD_SHIFT = 3.0  # samples by which a patch's weight moves away from the opening
-SHUT = 0.05  # of the object's radius: the patches cannot tell a loop that is no higher than this from a shut one
+SHUT = 0.05  # of the object's radius: a loop that is no higher than this looks like a shut one
 
 
 def outward_directions(layout: Layout, shapes: Floats) -> Floats:
@@ -33,13 +31,6 @@ def outward_directions(layout: Layout, shapes: Floats) -> Floats:
                 gap = gaps[:, np.where(facing, distances, np.inf).argmin()]
                 outward[row] = np.sign(gap.mean()) * normal * (gap.std() > OPENS * abs(gap.mean()))
     return outward
-
-
-def one_sided(grid: Floats, outward: Floats, taper_sd: float) -> Floats:
-    """(n_sites, len(grid)) weights on a patch's cells (in samples) that leave out the opening at each site."""
-    depths = outward @ grid.T
-    weights = np.exp(OUTWARD_SHIFT * depths / taper_sd**2) / (1 + np.exp(-(depths + EDGE_DEPTH) / EDGE_SOFTNESS))
-    return np.where(outward.any(1, keepdims=True), weights, 1).astype(np.float32)
 
 
 def shutting(view: View) -> View:
