@@ -17,6 +17,7 @@ NEAR = 0.2  # radii, within which two landmarks disturb each other's fits
 OVER, APART = 0.7, 2  # times that: how close they come in a crossing, and how far apart some label must show them
 LONGEST = 64  # frames in a crossing
 FEWEST_BESIDE = 8  # frames on either side, and otherwise as many as in the crossing
+LONGEST_SPIKE = 2  # frames beside a crossing, in which a fit leaps off the course and back
 DEGREE = 4
 INNER_WEIGHT = 0.5  # of a fit during the crossing
 ROUNDS = 8  # of reweighting
@@ -60,11 +61,14 @@ def bridged(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Floats, 
             continue
         inner = np.isin(frames, run)
         course, scatter = _course(points[frames, row], inner)
-        if scatter < SMOOTH * np.median(error90[frames, row]):
-            new_points[run, row] = course[inner]
-            # Should the fits have been right after all, they are still not distinct from the result.
-            moves = np.linalg.norm(course[inner] - points[run, row], axis=1)
-            new_error90[run, row] = np.maximum(error90[run, row], moves / DISTINCT)
+        if scatter > SMOOTH * (usual := np.median(error90[frames, row])):
+            continue
+        misses = np.linalg.norm(course - points[frames, row], axis=1)
+        spikes = [k for each in _runs(misses > usual) if len(each) <= LONGEST_SPIKE for k in each]
+        taken = np.union1d(np.flatnonzero(inner), spikes).astype(int)
+        new_points[frames[taken], row] = course[taken]
+        # Should the fits have been right after all, they are still not distinct from the result.
+        new_error90[frames[taken], row] = np.maximum(error90[frames, row], misses / DISTINCT)[taken]
     return new_points, new_error90
 
 

@@ -8,11 +8,13 @@ from itertools import islice, pairwise
 import numpy as np
 
 from ossa.pipeline.tracking.crossings import choose, crossing_errors, landmark_rows, same_place
-from ossa.pipeline.tracking.fusion import fuse
+from ossa.pipeline.tracking.fusion import fuse, steadied
 from ossa.pipeline.tracking.observer import Observation, Observer, distinct, mostly
 from ossa.pipeline.tracking.reader import Reader
 from ossa.pipeline.tracking.recording import Instant
 from ossa.pipeline.tracking.sweep import Step, sweep
+
+MOSTLY_FLOW = 0.5  # the share of frames with a fit, below which the landmarks are steadied
 
 
 def follow(
@@ -141,5 +143,9 @@ def _trajectory(observer: Observer, steps: Sequence[Step]) -> list[Observation]:
     fitted = np.array([step.fitted for step in steps]) | cuts
     variances = np.where(fitted[:, None], (error90 / observer.tracker.error90) ** 2, np.inf)
     points = fuse(fits, variances, motion, cuts)
+    if observer.tracker.finders and fitted.mean() < MOSTLY_FLOW:
+        rows = landmark_rows(observer)
+        for run in np.split(np.arange(len(steps)), np.flatnonzero(cuts)):
+            points[np.ix_(run, rows)] = steadied(points[np.ix_(run, rows)])
     found = zip(steps, points, error90, strict=True)
     return [replace(step.observation, points=own, error90=radii) for step, own, radii in found]

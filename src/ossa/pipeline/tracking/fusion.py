@@ -1,5 +1,7 @@
 """One trajectory from two sources: fits, which jitter but do not drift, and flow, which is smooth but drifts."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ossa.core.arrays import Bools, Floats
@@ -7,6 +9,10 @@ from ossa.core.arrays import Bools, Floats
 LEAST_FITS = 8  # from which the jitter can be told from the drift
 LEAST_JITTER, LEAST_DRIFT = 1e-6, 0.15  # shares of their disagreement always put down to the fits, and to the flow
 DRIFT_AT_CUT = 1e9  # so large that nothing carries across
+STIFFNESSES = 10 ** np.arange(-2, 9, 0.5)  # of the smoothing splines that are compared
+LEAST_STIFFNESS = 100  # which halves a wave of 13 frames. A path that needs less may really be that quick
+PENALISED = 3  # the order of the differences
+FEWEST_TO_STEADY = 32  # frames
 
 
 def fuse(fits: Floats, variances: Floats, motion: Floats, cuts: Bools) -> Floats:
@@ -37,6 +43,30 @@ def kalman_smooth(fits: Floats, variances: Floats, motion: Floats, drift: Floats
     for t in range(len(means) - 2, -1, -1):
         means[t] += gains[t, :, None] * (means[t + 1] - motion[t + 1] - means[t])
     return means
+
+
+def steadied(path: Floats) -> Floats:
+    """A path (n_frames, n_points, 2) without the flow's flicker, for each point that moves slowly enough to tell.
+
+    It is Whittaker's smoother, at each point's stiffness of greatest restricted likelihood.
+    """
+    if len(path) < FEWEST_TO_STEADY:
+        return path
+    roughness, waves = _waves(len(path))
+    amplitudes = np.tensordot(waves.T, path, 1)
+    kept = 1 / (1 + STIFFNESSES[:, None] * roughness)
+    removed = (1 - kept)[:, PENALISED:]
+    deviance = np.log(removed @ (amplitudes[PENALISED:] ** 2).sum(2) + 1e-12) - np.log(removed).mean(1, keepdims=True)
+    best = deviance.argmin(0)
+    smooth = np.tensordot(waves, kept[best].T[..., None] * amplitudes, 1)
+    return np.where(STIFFNESSES[best, None] >= LEAST_STIFFNESS, smooth, path)
+
+
+@lru_cache(4)
+def _waves(count: int) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the penalty on a path of `count` frames, smoothest first."""
+    _, singular, waves = np.linalg.svd(np.diff(np.eye(count), PENALISED, axis=0))
+    return np.r_[np.zeros(PENALISED), singular[::-1] ** 2], waves[::-1].T
 
 
 def _jitter_shares(residuals: Floats) -> Floats:
