@@ -1,7 +1,7 @@
 import numpy as np
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
-from ossa.pipeline.tracking.fusion import fuse, kalman_smooth
+from ossa.pipeline.tracking.fusion import fuse, kalman_smooth, steadied
 
 
 def test_the_smoother_solves_its_least_squares_problem():
@@ -28,3 +28,12 @@ def test_nothing_is_carried_across_a_cut():
     fits[20:] += 100
     result = fuse(fits, np.ones((40, 1)), np.zeros_like(fits), np.arange(40) == 20)
     assert np.abs(result - fits).max() < 0.5
+
+
+def test_a_slow_point_is_steadied_and_a_quick_one_beside_it_is_left_alone():
+    angles = 2 * np.pi * np.arange(140)[:, None] / [150, 10]
+    truth = 20 * np.stack([np.cos(angles), np.sin(angles)], axis=2)
+    path = truth + np.random.default_rng(3).normal(0, 0.5, truth.shape)
+    result = steadied(path)
+    assert (result - truth)[:, 0].std() < 0.2
+    assert_array_equal(result[:, 1], path[:, 1])
