@@ -18,6 +18,14 @@ def with_measure_errors(annotation: Annotation) -> Annotation:
     return replace(annotation, shapes=tuple(_scaled(shape, shape.measure_factor) for shape in annotation.shapes))
 
 
+def with_triangulation_errors(annotation: Annotation) -> Annotation:
+    """The same, but never less than the point's own, since a triangulated point is a result as well as a part."""
+    if all(shape.measure_factor is None for shape in annotation.shapes):
+        return annotation
+    shapes = (s if s.measure_factor is None else _scaled(s, np.fmax(s.measure_factor, 1)) for s in annotation.shapes)
+    return replace(annotation, shapes=tuple(shapes))
+
+
 def with_repeat_errors(annotation: Annotation) -> Annotation:
     """The same for the error90 of a change. Only a model's own shape repeats as the model does."""
 

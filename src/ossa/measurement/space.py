@@ -16,6 +16,7 @@ from ossa.core.geometry.cameras import Camera
 from ossa.core.labels import Annotation, Labels
 from ossa.io.media import Media
 from ossa.io.scale import Scale
+from ossa.measurement.error_factors import with_triangulation_errors
 from ossa.measurement.scene import SPACE
 from ossa.measurement.series import (
     SIGMAS_2D,
@@ -98,7 +99,7 @@ def _triangulate(
     objects: Sequence[Instants], names: Sequence[str], cameras: Mapping[str, Camera], scale: Scale
 ) -> Iterator[Series]:
     instants = [views for each in objects for views in each.values()]
-    by_view = [[views.get(view, _NOT_FILMED) for views in instants] for view in cameras]
+    by_view = [[with_triangulation_errors(views.get(view, _NOT_FILMED)) for views in instants] for view in cameras]
     arrays = zip(*(landmark_arrays(annotations, names) for annotations in by_view), strict=True)
     pixels, sigmas, states = (np.stack(array, axis=2) for array in arrays)  # (n, n_landmarks, n_views, ...)
     flagged = np.stack([flagged_landmarks([each.flag for each in own], names) for own in by_view], axis=2)

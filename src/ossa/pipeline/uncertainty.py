@@ -62,6 +62,16 @@ def learn_error_model(layout: Layout, errors: Floats, spreads: Floats) -> ErrorM
     return ErrorModel(_usual_radii(layout, errors_at_usual_spread, known), usual, exponents)
 
 
+def elongations(errors: Floats) -> Floats:
+    """(n_points,) from 1 to the root of 2: each point's scatter along its worst direction, over that of a round one.
+
+    The `errors` (n_examples, n_points, 2) are NaN where nothing was labelled.
+    """
+    known = np.nan_to_num(errors)
+    variances = np.linalg.eigvalsh(np.einsum("epi,epj->pij", known, known)) + ERROR_FLOOR**2
+    return np.sqrt(variances[:, -1] / variances.mean(1))
+
+
 def _regressors(excess: Floats) -> Floats:
     """(..., n_points, 2): d - D and D."""
     whole = excess.mean(-1, keepdims=True)

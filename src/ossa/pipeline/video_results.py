@@ -182,7 +182,11 @@ def view_shapes(observer: Observer, view: int, observation: Observation) -> tupl
     points: Floats = observation.points[rows]
     if any(piece.trunk for piece in model.layout.pieces):
         points = model.untangle(points, merge_below=model.min_separation)
-    return model.layout.shapes(points, observation.error90[rows], state_names(observation)[rows])
+    shapes = model.layout.shapes(points, observation.error90[rows], state_names(observation)[rows])
+    if (factors := observer.tracker.measure_factors) is None:
+        return shapes
+    of_landmarks = {piece.name: factors[rows][piece.rows] for piece in model.layout.pieces if piece.kind == "point"}
+    return tuple(replace(s, measure_factor=of_landmarks[s.name]) if s.name in of_landmarks else s for s in shapes)
 
 
 def _with_labels(found: Sequence[Shape], drawn: Sequence[Shape]) -> tuple[Shape, ...]:

@@ -14,7 +14,7 @@ from ossa.pipeline.tracking.candidates import CandidateFinder, learn_candidate_f
 from ossa.pipeline.tracking.observer import ERROR90_PER_DEVIATION, Observer, along_contours, novelty, unaided
 from ossa.pipeline.tracking.tracker import Tracker
 from ossa.pipeline.tracking.trust import scene_of
-from ossa.pipeline.uncertainty import ErrorModel, constant_error_model, learn_error_model
+from ossa.pipeline.uncertainty import ErrorModel, constant_error_model, elongations, learn_error_model
 from ossa.shape.epipolar import Rig, learn_pairs
 from ossa.shape.multiview import impute_labels, rows_of, spaced_indices
 
@@ -63,6 +63,7 @@ class TrackerTrainer:
             novelty=self._usual_novelty(held_out.found) if label_variance else None,
             finders=tuple(self._finders()),
             usual_mismatch=_usual_mismatch(held_out),
+            measure_factors=elongations(held_out.found - self._labels),
         )
         return tracker, self._poor_warnings(held_out)
 

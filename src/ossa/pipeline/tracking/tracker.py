@@ -17,6 +17,7 @@ from ossa.shape.epipolar import ViewPair
     "tracker",
     changed(renamed={"likenesses": "appearances", "calibration": "error_model"}),
     changed(added={"finders": (), "scenes": (), "usual_mismatch": None}),
+    changed(added={"measure_factors": None}),
 )
 @dataclass(frozen=True, eq=False)
 class Tracker:
@@ -32,6 +33,7 @@ class Tracker:
     finders: tuple[CandidateFinder, ...] = ()  # one for each view that has landmarks
     scenes: tuple[Image, ...] = ()  # a thumbnail of each view, where views are compared
     usual_mismatch: Floats | None = None  # (n_points,) of held-out fits, if the method judges points singly
+    measure_factors: Floats | None = None  # (n_points,) times a landmark's error90: its part in that of a measure
 
     @property
     def error90(self) -> Floats:
