@@ -14,8 +14,7 @@ class Reader:
 
     def __init__(self, recording: Recording, warp: Callable[[Sequence[Image]], tuple[Image, ...]]) -> None:
         self._recording, self._warp = recording, warp
-        pixels = sum(video.size[0] * video.size[1] for video in recording.videos.values())
-        self._room = max(FEWEST_HELD, PIXELS_HELD // pixels)
+        self._room = max(FEWEST_HELD, PIXELS_HELD // recording.pixels)
         self._held: dict[int, tuple[Image, ...]] = {}
         self._stream: Generator[Instant, None, None] | None = None
         self._next = -1  # the instant that the stream gives next

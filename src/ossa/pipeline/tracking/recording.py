@@ -20,7 +20,7 @@ from ossa.io.media import Media, Video
 
 Instant: TypeAlias = tuple[int, tuple[Image, ...]]  # its number, and its picture in each view
 
-READ_AHEAD = 12  # frames
+PIXELS_AHEAD, FRAMES_AHEAD = 2**27, (8, 48)  # enough to keep decoding through a search
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,11 @@ class Recording:
 
     def __len__(self) -> int:
         return len(self._ticks)
+
+    @property
+    def pixels(self) -> int:
+        """In one instant of all views."""
+        return sum(video.size[0] * video.size[1] for video in self.videos.values())
 
     @cached_property
     def _ticks(self) -> Ints:
@@ -74,16 +79,17 @@ class Recording:
     def forwards(self, frames: range) -> Generator[Instant, None, None]:
         """Each view is decoded in a thread of its own, a few frames ahead of the caller."""
         streams = [self.pictures(view, frames) for view in self.videos]
+        lead = int(np.clip(PIXELS_AHEAD // self.pixels, *FRAMES_AHEAD))
         with ExitStack() as stack:
             threads = [stack.enter_context(ThreadPoolExecutor(1)) for _ in streams]
 
             def request_next() -> list[Future[Image]]:
                 return [thread.submit(next, stream) for thread, stream in zip(threads, streams, strict=True)]
 
-            ahead = deque(request_next() for _ in frames[:READ_AHEAD])
+            ahead = deque(request_next() for _ in frames[:lead])
             for frame in frames:
                 images = tuple(future.result() for future in ahead.popleft())
-                if frame + READ_AHEAD < frames.stop:
+                if frame + lead < frames.stop:
                     ahead.append(request_next())
                 yield frame, images
 
