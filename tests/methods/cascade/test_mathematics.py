@@ -17,6 +17,7 @@ from ossa.shape import ShapeSettings, learn_shape_model
 from ossa.shape.gaps import gaps_of
 
 SEARCH = BeamSearch()
+PLACES = np.indices((30, 30)).reshape(2, -1).T * 2.0
 X = np.linspace(10, 110, 21)
 MARGINS = np.vstack([np.c_[X, 50 + 3 * np.sin(X / 15)], np.c_[X, 59 + 3 * np.sin(X / 15)]])
 LAYOUT = Layout((Piece("upper", "open", np.arange(21)), Piece("lower", "open", np.arange(21, 42))))
@@ -93,21 +94,33 @@ def test_the_beam_finds_the_best_combination(rng):
     candidates, heights = rng.normal(0, 3, (4, 3, 2)), -np.sort(rng.random((4, 3)) * 4)
     spreads = np.array([1.0, 4, 9, 2])
     scores = heights - (SEARCH.freedom + 2) / 2 * np.log1p((candidates**2).sum(2) / spreads[:, None] / SEARCH.freedom)
-    chosen = SEARCH.best_combinations(candidates, heights, np.diag(np.repeat(spreads, 2)))[0][0]
+    covariance, no_clearances = np.diag(np.repeat(spreads, 2)), np.zeros((4, 4))
+    chosen = SEARCH.best_combinations(candidates, heights, np.zeros((4, 2)), covariance, no_clearances)[0][0]
     assert_allclose(chosen, candidates[range(4), scores.argmax(1)])
 
 
+def peak(x, y):
+    return -((PLACES - [x, y]) ** 2).sum(1) / 4
+
+
+def likeliest(scores, mean, covariance, clearance=0, pins=None):
+    pins = np.full((2, 2), np.nan) if pins is None else pins
+    return SEARCH.likeliest_places(PLACES, scores, mean, covariance, clearance * (1 - np.eye(2)), pins)[0]
+
+
+def test_two_landmarks_share_a_peak_only_if_the_examples_let_them():
+    scores = np.array([peak(30, 30), np.maximum(peak(30, 30) + 2, peak(44, 30))])
+    mean, loose = np.full((2, 2), 34.0), 400 * np.eye(4)
+    assert_allclose(likeliest(scores, mean, loose), [[30, 30], [30, 30]], atol=1)
+    assert_allclose(likeliest(scores, mean, loose, clearance=5), [[30, 30], [44, 30]], atol=1)
+
+
 def test_a_sure_or_pinned_landmark_decides_between_anothers_two_peaks():
-    places = np.indices((30, 30)).reshape(2, -1).T * 2.0
-
-    def peak(x, y):
-        return -((places - [x, y]) ** 2).sum(1) / 4
-
     scores = np.array([peak(44, 10), np.maximum(peak(16, 40) + 1, peak(44, 40))])
     mean, together = np.array([[30.0, 10], [30, 40]]), np.kron([[101, 100], [100, 101]], np.eye(2))
-    free, pinned = np.full((2, 2), np.nan), np.array([[16, 10], [np.nan, np.nan]])
-    assert_allclose(SEARCH.likeliest_places(places, scores, mean, together, free)[0], [[44, 10], [44, 40]], atol=0.3)
-    assert_allclose(SEARCH.likeliest_places(places, scores, mean, together, pinned)[0], [[16, 10], [16, 40]], atol=0.3)
+    pinned = np.array([[16, 10], [np.nan, np.nan]])
+    assert_allclose(likeliest(scores, mean, together), [[44, 10], [44, 40]], atol=0.3)
+    assert_allclose(likeliest(scores, mean, together, pins=pinned), [[16, 10], [16, 40]], atol=0.3)
 
 
 def test_a_pin_drags_its_neighbours_or_the_whole_shape(prior):

@@ -9,7 +9,7 @@ from ossa.core.arrays import Floats, Image, Ints
 from ossa.core.imaging.heatmap_features import HeatmapFeatures
 from ossa.core.imaging.reference_frame import ReferenceFrame, extent, frame_around
 from ossa.core.network import Batch, Network, fine_tune, learn_network, softmax
-from ossa.core.stored import stored
+from ossa.core.stored import Fields, stored
 from ossa.methods.augmentation import random_blur, random_gamma
 from ossa.methods.cascade import upgrades
 from ossa.methods.cascade.beam_search import BeamSearch
@@ -24,6 +24,7 @@ REACH_PER_ERROR = 2.5  # a landmark's reach, over the root mean square error of 
 USUAL_REACH, LEAST_REACH = 12, 3  # the zoom aims at the first
 OUT_OF_REACH = 100  # taken from the score of a place that is too far from the start
 PEAK_VARIANCE = 2  # of a peak about its landmark
+CLEARANCE, CLEARANCE_SHARE = 5, 0.8  # between two landmarks, or that share of the least in the examples
 SAMPLES, MOST_PLACES = 650, 150_000  # very many landmarks would otherwise take too much memory
 HIDDEN, STEPS, LEARNING_RATE, WEIGHT_DECAY = (96, 64), 1100, 0.005, 0.1
 PLACES_PER_STEP = 800
@@ -34,7 +35,11 @@ TARGET_SD = 1.2
 TUNING_SHARE, TUNING_RATE, TUNING_DECAY = 0.25, 0.002, 10.0  # the share is of the samples and steps
 
 
-@stored("cascade.heatmaps", upgrades.HEATMAPS)
+def _without_clearances(fields: Fields) -> Fields:
+    return fields | {"clearances": np.zeros((len(fields["rows"]),) * 2)}
+
+
+@stored("cascade.heatmaps", upgrades.HEATMAPS, _without_clearances)
 @dataclass(frozen=True, eq=False)
 class HeatmapStage:
     frame: ReferenceFrame
@@ -43,6 +48,7 @@ class HeatmapStage:
     features: HeatmapFeatures
     network: Network
     covariance: Floats  # of the landmarks, in the frame
+    clearances: Floats  # (len(rows), len(rows)) how near each two may come, in the frame
     search: BeamSearch
     stride: int = 2  # frame pixels between the places that are scored
     furthest: float = 3.0  # reaches from its start within which a landmark is sought
@@ -61,7 +67,7 @@ class HeatmapStage:
         scores = self.score_weight * self.network(self.features(self.frame.view(image, pose), places)).T
         scores -= np.where(squares < self.furthest**2, self.distance_weight * squares, OUT_OF_REACH)
         mean, pinned = self.frame.mean[self.rows], pose.inverse(pins[self.rows])
-        found, spread = self.search.likeliest_places(places, scores, mean, self.covariance, pinned)
+        found, spread = self.search.likeliest_places(places, scores, mean, self.covariance, self.clearances, pinned)
         return pose(found), spread * pose.scale
 
 
@@ -76,7 +82,8 @@ def learn_heatmap_stage(sampler: Sampler, prior: CascadePrior, rows: Ints, rng: 
     draw, sizes = _batches(features, biases, targets, rng), (features.shape[-1], *HIDDEN, len(rows))
     network = learn_network(sizes, draw, sampler.amount(STEPS), rng, rate=LEARNING_RATE, decay=WEIGHT_DECAY)
     covariance = prior.among(rows, zoom) + PEAK_VARIANCE * np.eye(2 * len(rows))
-    return HeatmapStage(frame, rows, reach, describe, network, covariance, BeamSearch())
+    clearances = _clearances(sampler, frame, rows)
+    return HeatmapStage(frame, rows, reach, describe, network, covariance, clearances, BeamSearch())
 
 
 def tune_heatmap_stage(stage: HeatmapStage, sampler: Sampler, rng: np.random.Generator) -> HeatmapStage:
@@ -84,7 +91,15 @@ def tune_heatmap_stage(stage: HeatmapStage, sampler: Sampler, rng: np.random.Gen
     sampler = replace(sampler, effort=TUNING_SHARE * sampler.effort)
     draw = _batches(*_training_places(sampler, stage.frame, stage.rows, stage.reach, stage.features, rng), rng)
     network = fine_tune(stage.network, draw, sampler.amount(STEPS), rate=TUNING_RATE, decay=TUNING_DECAY)
-    return replace(stage, network=network)
+    clearances = np.minimum(stage.clearances, _clearances(sampler, stage.frame, stage.rows))
+    return replace(stage, network=network, clearances=clearances)
+
+
+def _clearances(sampler: Sampler, frame: ReferenceFrame, rows: Ints) -> Floats:
+    """A Gaussian prior cannot say that two paws pass close by each other and yet are never one."""
+    shapes = np.array([frame.pose(truth).inverse(truth[rows]) for truth in sampler.truths])
+    least = np.linalg.norm(shapes[:, :, None] - shapes[:, None], axis=3).min(0)
+    return np.minimum(CLEARANCE_SHARE * least, CLEARANCE)
 
 
 def _batches(features: Floats, biases: Floats, targets: Floats, rng: np.random.Generator) -> Callable[[], Batch]:

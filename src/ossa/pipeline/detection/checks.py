@@ -57,6 +57,7 @@ TOLERANCES = {
 }
 HOPELESS = 0.5  # a dissimilarity at which a fit has failed, if that is also past its limit
 LOST = 1.4  # times the limit on uncertainty, at which a fit that looks unlike the examples has failed
+LONE_UNCERTAINTY = 2.0  # times its usual error90, beyond which a landmark is flagged by itself
 DEVIATIONS_TO_90 = 1.28  # from a Gaussian's median to its 90th percentile
 SHAPE_MARGIN = 0.8  # of the median shape distance, added to that check's least margin
 LEAST_OVERHANG = 0.015  # the lowest limit on it
@@ -101,15 +102,16 @@ class QualityChecks:
 
 @dataclass(frozen=True, eq=False)
 class PointChecks:
-    """The statistics that belong to a place, each (n_points,). `QualityChecks` has the worst of each."""
+    """The statistics that belong to a place, each (n_points,). `QualityChecks` sums each up."""
 
     dissimilarity_in_part: Floats
     overhang: Floats
     missing_in_part: Floats
+    uncertainty: Floats
 
 
 def run_checks(
-    appearance: AppearanceScore, shape: ShapeModel, image: Image, points: Floats, uncertainty: float
+    appearance: AppearanceScore, shape: ShapeModel, image: Image, points: Floats, error90: Floats, usual_error90: Floats
 ) -> tuple[QualityChecks, PointChecks, float]:
     """The statistics, and the plain mean of the appearance scores, by which fits are ranked."""
     frame, layout = appearance.frame, shape.layout
@@ -123,6 +125,7 @@ def run_checks(
         dissimilarity_in_part=_dissimilarity_in_part(appearance, scores),
         overhang=np.where(required, outside(points, image.shape) / extent(points), -np.inf),
         missing_in_part=missing_in_part,
+        uncertainty=error90 / usual_error90,
     )
     greys = exposure(view, in_view)
     checks = QualityChecks(
@@ -137,7 +140,7 @@ def run_checks(
         blur=blur(frame, image, points),
         missing=missing,
         missing_in_part=float(missing_in_part.max()),
-        uncertainty=uncertainty,
+        uncertainty=float(error90.mean() / usual_error90.mean()),
     )
     return checks, by_point, float(plain_scores.mean())
 
@@ -157,7 +160,8 @@ def learn_limits(held_out: Sequence[QualityChecks]) -> QualityChecks:
         limits[name] = median + max(margin, least_margin)
     limits["overhang"] = max(limits["overhang"], LEAST_OVERHANG)
     for name in ("bright_step", "dark_step"):  # what some examples show is no implant, however rare
-        limits[name] = max(limits[name], BEYOND_WORST * quantile(name, WORST))
+        if shown := [step for checks in held_out if (step := getattr(checks, name))]:
+            limits[name] = max(limits[name], BEYOND_WORST * float(np.quantile(shown, WORST)))
     limits["coarseness"] = max(BEYOND_WORST * quantile("coarseness", WORST), COARSEST)
     limits["blur"] = max(BLUR_OF_MEDIAN * quantile("blur", 0.5), BLUR_OF_WORST * quantile("blur", WORST), SHARP_ENOUGH)
     return QualityChecks(**limits)
@@ -184,7 +188,12 @@ def flags_of(checks: QualityChecks, by_point: PointChecks, limits: QualityChecks
         unlike,
         ODD_SHAPE if checks.shape_distance > limits.shape_distance else None,
     )
-    return joined(flags, UNCERTAIN if checks.uncertainty > limits.uncertainty and not flags.on() else None)
+    if flags.on():
+        return flags
+    is_landmark = np.isin(np.arange(layout.size), layout.landmark_rows)
+    lone = UNCERTAIN.about(*names(is_landmark & (by_point.uncertainty > LONE_UNCERTAINTY)))
+    as_a_whole = checks.uncertainty > limits.uncertainty and (layout.has_contours or not lone)
+    return joined(flags, UNCERTAIN if as_a_whole else lone)
 
 
 def _openness(shape: ShapeModel, mean: Floats, points: Floats) -> Floats:

@@ -145,8 +145,7 @@ class Detector:
         shape, points = fitter.views[0].shape, fit.points[0]
         scale = self.scale_of(points)
         radii = self.error_model.radii(fit.spread[0] / scale)
-        uncertainty = float(radii.mean() / self.error_model.error90.mean())
-        checks, by_point, score = run_checks(self.appearance, shape, image, points, uncertainty)
+        checks, by_point, score = run_checks(self.appearance, shape, image, points, radii, self.error_model.error90)
         flags = flags_of(checks, by_point, self.limits, shape.layout)
         if pinned is None:
             points = with_ends_placed(shape.layout, self.insets, points, image.shape)
@@ -157,7 +156,7 @@ class Detector:
             mirrored=flip,
             flags=flags,
             score=score / self.typical_score,
-            uncertainty=uncertainty,
+            uncertainty=checks.uncertainty,
         )
 
     def scale_of(self, points: Floats) -> float:

@@ -68,12 +68,12 @@ class DetectorTrainer:
         layout, frame = self._shape.layout, self._appearance.frame
         scales = np.array([[frame.pose(points).scale * frame.zoom] for points in held_out.found])  # over the mean's
         error_model = learn_error_model(layout, held_out.errors / scales, held_out.spreads / scales)
-        uncertainties = error_model.radii(held_out.spreads / scales).mean(1) / error_model.error90.mean()
-        each = zip(self._examples, held_out.found, self._fold_of, uncertainties, strict=True)
+        radii, usual = error_model.radii(held_out.spreads / scales), error_model.error90
+        each = zip(self._examples, held_out.found, self._fold_of, radii, strict=True)
         checks, _, scores = zip(
             *(
-                run_checks(self._fold_appearances[fold], self._shape, example.images[0], points, uncertainty)
-                for example, points, fold, uncertainty in each
+                run_checks(self._fold_appearances[fold], self._shape, example.images[0], points, error90, usual)
+                for example, points, fold, error90 in each
             ),
             strict=True,
         )
