@@ -3,8 +3,9 @@
 The errors of points are neither independent nor Gaussian, so carrying them through a formula is only a first guess.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from ossa.core.imaging.sampling import shrunk
 from ossa.core.labels import Annotation, Shape
 from ossa.core.layout import Layout
 from ossa.core.stored import stored
-from ossa.measurement import measure_annotation
+from ossa.measurement import Measurement, measure_annotation
 from ossa.measurement.kinematics import wrapped
 from ossa.measurement.spec import Spec, default_spec, read_spec
 from ossa.pipeline.uncertainty import AIM
@@ -52,18 +53,24 @@ class Placed:
 
 
 Pair = tuple[Placed, Placed]  # two versions of one object, in one picture's pixels
+Values = dict[tuple[int, str], Measurement]  # by the spec's number and the measure's name
 
 
 def learn_width_factors(layout: Layout, mean: Floats, labelled: Sequence[Pair], retaken: Sequence[Pair]) -> Factors:
     """From the joint space between each two contours that face one another."""
     specs = _joint_spaces(layout, mean)
-    return Factors(*(_factor(layout, pairs, lambda: specs) for pairs in (labelled, retaken)))
+    widths = cache(partial(_measured, layout, specs))  # a fit is in several pairs
+    return Factors(*(_factor(map(widths, pair) for pair in pairs) for pairs in (labelled, retaken)))
 
 
 def learn_landmark_factors(layout: Layout, labelled: Sequence[Pair], retaken: Sequence[Pair]) -> Factors:
     """From distances and angles between random landmarks, since the user's own are not known yet."""
     names, rng = [piece.name for piece in layout.pieces if piece.kind == "point"], np.random.default_rng(0)
-    return Factors(*(_factor(layout, pairs, lambda: _random_measures(names, rng)) for pairs in (labelled, retaken)))
+
+    def measured(pair: Pair) -> Iterable[Values]:
+        return map(partial(_measured, layout, _random_measures(names, rng)), pair)
+
+    return Factors(*(_factor(map(measured, pairs)) for pairs in (labelled, retaken)))
 
 
 def retake(image: Image, points: Floats, rng: np.random.Generator) -> tuple[Image, Pose]:
@@ -80,23 +87,24 @@ def retake(image: Image, points: Floats, rng: np.random.Generator) -> tuple[Imag
     return toned + NOISE * rng.standard_normal(toned.shape, np.float32), pose
 
 
-def _factor(layout: Layout, pairs: Sequence[Pair], specs: Callable[[], list[Spec]]) -> float | None:
+def _measured(layout: Layout, specs: Sequence[Spec], placed: Placed) -> Values:
+    annotation = Annotation(Path(), layout.shapes(placed.points, placed.error90))
+    return {(k, each.name): each for k, spec in enumerate(specs) for each in measure_annotation(annotation, spec)}
+
+
+def _factor(pairs: Iterable[Iterable[Values]]) -> float | None:
     """By how much the propagated error90 must grow or shrink to hold the differences within the pairs."""
-    ratios = np.array([ratio for pair in pairs for spec in specs() for ratio in _ratios(layout, pair, spec)])
+    ratios = np.array([ratio for pair in pairs for ratio in _ratios(*pair)])
     ratios = ratios[np.isfinite(ratios)]
     return float(np.quantile(ratios, AIM)) if len(ratios) >= FEWEST_VALUES else None
 
 
-def _ratios(layout: Layout, pair: Pair, spec: Spec) -> list[float]:
+def _ratios(first: Values, second: Values) -> Iterator[float]:
     """For each measure, the difference between the two over the error90 that their points give it."""
-    annotations = (Annotation(Path(), layout.shapes(each.points, each.error90)) for each in pair)
-    first, second = ({each.name: each for each in measure_annotation(at, spec)} for at in annotations)
-    ratios = []
-    for one, other in ((first[name], second[name]) for name in first if name in second):
+    for one, other in ((first[key], second[key]) for key in first if key in second):
         difference, error90 = one.value - other.value, np.hypot(one.error90, other.error90)
         if error90 > 0:
-            ratios.append(abs(wrapped(np.array(difference)) if one.unit == "deg" else difference) / error90)
-    return ratios
+            yield float(abs(wrapped(np.array(difference)) if one.unit == "deg" else difference) / error90)
 
 
 def _joint_spaces(layout: Layout, mean: Floats) -> list[Spec]:
