@@ -47,16 +47,17 @@ class BeamSearch:
         own = precision.reshape(len(mean), 2, -1, 2)[each, :, each]
         expected = found - np.linalg.solve(own, (precision @ deformation.ravel()).reshape(-1, 2, 1))[..., 0]
         x, y = _offsets(places, expected)
+        own = own.astype(places.dtype)
         squared_mahalanobis = own[:, 0, :1] * x**2 + 2 * own[:, 0, 1:] * x * y + own[:, 1, 1:] * y**2
-        to_others = np.hypot(*_offsets(places, found))
+        to_others = _distances(places, found)
         near = np.flatnonzero((to_others < clearances.max()).any(0))
-        scores = scores.copy()
+        scores = scores.astype(places.dtype)
         scores[:, near] -= self.crowding_cost * (to_others[:, near] < clearances[..., None]).sum(1)
         probabilities = softmax(scores - self._penalty(squared_mahalanobis))
 
         # Weiszfeld's steps to the median, which a second peak does not drag as it would the mean.
         for _ in range(self.median_steps):
-            distances = np.hypot(*_offsets(places, found))
+            distances = _distances(places, found)
             weights = probabilities / np.sqrt(distances**2 + self.median_softness**2)
             found = weights @ places / weights.sum(1, keepdims=True)
         return np.where(pinned[:, None], pins, found), np.maximum((probabilities * distances).sum(1), elsewhere)
@@ -87,8 +88,7 @@ class BeamSearch:
         for _ in range(self.peaks):
             peaks.append(places[left.argmax(1)])
             heights.append(left.max(1))
-            x, y = _offsets(places, peaks[-1])
-            left[x**2 + y**2 < self.peak_radius**2] = RULED_OUT
+            left[_distances(places, peaks[-1]) < self.peak_radius] = RULED_OUT
         return np.stack(peaks, axis=1), np.stack(heights, axis=1)
 
     def _penalty(self, squared_mahalanobis: Floats) -> Floats:
@@ -98,4 +98,10 @@ class BeamSearch:
 
 def _offsets(places: Floats, points: Floats) -> tuple[Floats, Floats]:
     """x and y (n_points, n_places) from each point to each place."""
-    return places[:, 0] - points[:, :1], places[:, 1] - points[:, 1:]
+    (x, y), points = places.T.copy(), points.astype(places.dtype)
+    return x - points[:, :1], y - points[:, 1:]
+
+
+def _distances(places: Floats, points: Floats) -> Floats:
+    x, y = _offsets(places, points)
+    return np.sqrt(x * x + y * y)  # many times as fast as hypot
