@@ -1,7 +1,8 @@
 """A recording, tracked in blocks of frames that are the same whichever part of it is asked for.
 
 Each block begins with a search of its own and knows no label. So a part gives what the whole gives, a run that was
-killed goes on from its last block, and a label can change only what `corrections` lets it.
+killed goes on from its last block, and a label can change only what `corrections` lets it. Blocks are stored as
+they were tracked, and crossings are bridged afterwards, since one may span two blocks.
 """
 
 from collections.abc import Iterable, Iterator
