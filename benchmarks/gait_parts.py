@@ -47,9 +47,12 @@ def mean_errors(folder, arrays, seed, *, suggested=False, **options):
     frames = {annotation.frame for annotation in labels}
     everything, skipped = [*labels, *truth], set(frames)
     if suggested:
-        rng, frames = np.random.default_rng(seed), {each.frame for each in ossa.suggest(list(arrays), arrays=arrays)}
-        clicked = [a.moved(lambda points: rng.normal(points, CLICK_ERROR)) for a in truth if a.frame in frames]
-        labels, skipped = [*clicked, *(a for a in labels if a.frame in frames)], skipped | frames
+        known = np.unique([a.frame for a in truth])
+        frames = {known[np.abs(known - each.frame).argmin()] for each in ossa.suggest(list(arrays), arrays=arrays)}
+        # The same click errors in the same order as the even frames have, since they matter more than the frames do.
+        rng, chosen = np.random.default_rng(seed), [a for a in truth if a.frame in frames]
+        chosen.sort(key=lambda a: (a.frame, a.view))
+        labels, skipped = [a.moved(lambda points: rng.normal(points, CLICK_ERROR)) for a in chosen], skipped | frames
     result = ossa.track(labels, arrays=arrays, **options)
     names, unseen = truth.names, [frame for frame in range(len(result) // 2) if frame not in skipped]
     found, true = as_array(result, names)[unseen], as_array(everything, names)[unseen]
