@@ -25,7 +25,8 @@ def anchor_points(shapes: Sequence[Shape], model: ShapeModel, examples: Floats) 
     if all(shape.kind == "point" for shape in shapes):
         return _project(shapes, model, examples[0])
     mismatch = partial(_mismatch, shapes, model)
-    guess = min([*examples, *(_laid_over(shapes, model, example) for example in examples)], key=mismatch)
+    if mismatch(guess := min(examples, key=mismatch)) > ON_THE_LINE:
+        guess = min([guess, *(_laid_over(shapes, model, example) for example in examples)], key=mismatch)
     for _ in range(ROUNDS if mismatch(guess) > ON_THE_LINE else 0):
         guess = model.fit(_project(shapes, model, guess))
     return _project(shapes, model, guess)
