@@ -15,7 +15,7 @@ from ossa.core.layout import Layout, Piece
 from ossa.io.media import Media
 from ossa.pipeline.chirality import wrong_sides
 from ossa.pipeline.training_set import read_drawn
-from ossa.pipeline.uncertainty import learn_error_model
+from ossa.pipeline.uncertainty import elongations, learn_error_model
 
 QUICK = {"effort": 0.1, "landmarks": 32}
 
@@ -179,3 +179,10 @@ def test_a_model_never_replaces_another_kind_of_file(run, tmp_path):
     assert status == 2
     assert "is not a model" in printed
     assert labels.read_text() == "file,name,x,y\n"
+
+
+def test_elongation_runs_from_a_round_scatter_to_a_line_at_any_angle():
+    errors = np.random.default_rng(0).normal(size=(4000, 3, 2))
+    errors[:, 1] = errors[:, 1, :1] * [0.6, 0.8]
+    errors[:, 2] = np.nan
+    np.testing.assert_allclose(elongations(errors), [1, 2**0.5, 1], atol=0.03)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ossa.pipeline.tracking.fusion import fuse, kalman_smooth, steadied
@@ -33,7 +34,21 @@ def test_nothing_is_carried_across_a_cut():
 def test_a_slow_point_is_steadied_and_a_quick_one_beside_it_is_left_alone():
     angles = 2 * np.pi * np.arange(140)[:, None] / [150, 10]
     truth = 20 * np.stack([np.cos(angles), np.sin(angles)], axis=2)
-    path = truth + np.random.default_rng(3).normal(0, 0.5, truth.shape)
-    result = steadied(path)
-    assert (result - truth)[:, 0].std() < 0.2
+    path = truth + np.random.default_rng(3).normal(0, 0.3, truth.shape)
+    result = steadied(path, np.full((140, 2), 2.5))
+    assert (result - truth)[:, 0].std() < 0.15
     assert_array_equal(result[:, 1], path[:, 1])
+
+
+SINCE = (np.arange(140) - 70).clip(0)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [3 * np.sin(SINCE), 3 * np.sin(SINCE) * np.exp(-SINCE / 6), 3 * np.sign(SINCE)],
+    ids=["tremor", "impact", "slip"],
+)
+def test_a_quick_event_in_a_slow_movement_is_not_steadied_away(event):
+    truth = (20 * np.sin(np.arange(140) / 24) + event)[:, None, None] * [1, 0]
+    path = truth + np.random.default_rng(4).normal(0, 0.2, truth.shape)
+    assert np.abs(steadied(path, np.full((140, 1), 1.5)) - truth).max() < 0.8

@@ -8,6 +8,9 @@ import ossa
 from ossa.api.demo.simulate.gait import simulate_gait
 from ossa.api.demo.simulate.lips import simulate_lips
 from ossa.core.layout import Layout, Piece
+from ossa.measurement import measure_annotation
+from ossa.measurement.space import triangulate_labels
+from ossa.measurement.spec import read_spec
 from ossa.methods.base import Example, TrainingSet
 from ossa.pipeline.chirality import frame_twins
 
@@ -30,6 +33,23 @@ def test_every_frame_is_tracked_and_labels_come_back_exactly(gait):
     assert np.median(radii) < 2
     assert not any(a.flag for a in result)
     assert gait.model.warnings == ()
+
+
+def test_a_landmarks_worst_direction_widens_its_angles_in_each_view_and_in_space(gait):
+    result = gait.track(frames=range(8, 9))
+    factors = np.array([shape.measure_factor for a in result for shape in a.shapes])
+    assert 1 <= factors.min() < factors.max() <= 2**0.5
+
+    def error90(factor):
+        labels = [replace(a, shapes=[replace(s, measure_factor=np.array([factor])) for s in a.shapes]) for a in result]
+        (space,) = triangulate_labels(ossa.Labels(labels), dict(zip(("side", "top"), gait.cameras, strict=True)))
+        spec = {"angle": {"knee": {"between": ["hip_left", "knee_left", "ankle_left"]}}}
+        return np.array(
+            [measure_annotation(labels[0], read_spec(spec))[0].error90, space.points.covariances.max() ** 0.5]
+        )
+
+    assert_allclose(error90(1.4) / error90(1), [1.4, 1.4], rtol=0.02)
+    assert_allclose(error90(0.5) / error90(1), [0.5, 1], rtol=0.02)
 
 
 def test_a_model_follows_another_recording_at_another_depth(gait):

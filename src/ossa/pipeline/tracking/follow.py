@@ -146,6 +146,7 @@ def _trajectory(observer: Observer, steps: Sequence[Step]) -> list[Observation]:
     if observer.tracker.finders and fitted.mean() < MOSTLY_FLOW:
         rows = landmark_rows(observer)
         for run in np.split(np.arange(len(steps)), np.flatnonzero(cuts)):
-            points[np.ix_(run, rows)] = steadied(points[np.ix_(run, rows)])
+            own = np.ix_(run, rows)
+            points[own] = steadied(points[own], error90[own])
     found = zip(steps, points, error90, strict=True)
     return [replace(step.observation, points=own, error90=radii) for step, own, radii in found]

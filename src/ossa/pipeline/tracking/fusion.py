@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+import scipy
 
 from ossa.core.arrays import Bools, Floats
 
@@ -12,6 +13,7 @@ DRIFT_AT_CUT = 1e9  # so large that nothing carries across
 STIFFNESSES = 10 ** np.arange(-2, 9, 0.5)  # of the smoothing splines that are compared
 LEAST_STIFFNESS = 100  # which halves a wave of 13 frames. A path that needs less may really be that quick
 PENALISED = 3  # the order of the differences
+MOST_FLICKER, ABRUPT_SPAN = 0.5, 17  # as a share of error90; and the frames about a greater move that are kept
 FEWEST_TO_STEADY = 32  # frames
 
 
@@ -45,10 +47,11 @@ def kalman_smooth(fits: Floats, variances: Floats, motion: Floats, drift: Floats
     return means
 
 
-def steadied(path: Floats) -> Floats:
+def steadied(path: Floats, error90: Floats) -> Floats:
     """A path (n_frames, n_points, 2) without the flow's flicker, for each point that moves slowly enough to tell.
 
-    It is Whittaker's smoother, at each point's stiffness of greatest restricted likelihood.
+    It is Whittaker's smoother, at each point's stiffness of greatest restricted likelihood. What it would move by a
+    good part of `error90` (n_frames, n_points) may be a real impact or tremor, and stays with its neighbours as it is.
     """
     if len(path) < FEWEST_TO_STEADY:
         return path
@@ -59,7 +62,9 @@ def steadied(path: Floats) -> Floats:
     deviance = np.log(removed @ (amplitudes[PENALISED:] ** 2).sum(2) + 1e-12) - np.log(removed).mean(1, keepdims=True)
     best = deviance.argmin(0)
     smooth = np.tensordot(waves, kept[best].T[..., None] * amplitudes, 1)
-    return np.where(STIFFNESSES[best, None] >= LEAST_STIFFNESS, smooth, path)
+    abrupt = np.linalg.norm(smooth - path, axis=2) > MOST_FLICKER * error90
+    real = scipy.ndimage.maximum_filter1d(abrupt, ABRUPT_SPAN, axis=0) | (STIFFNESSES[best] < LEAST_STIFFNESS)
+    return np.where(real[..., None], path, smooth)
 
 
 @lru_cache(4)
