@@ -36,6 +36,13 @@ def test_fits_that_cling_together_are_put_back_on_their_courses():
     assert (np.linalg.norm(points - fits, axis=2) <= DISTINCT * error90 + 1e-9).all()
 
 
+def test_a_leap_on_to_the_other_landmark_is_undone_in_the_last_frames_too():
+    tracker, path = knees(60 * TIME)
+    fits = jittered(path)[:66]
+    fits[52:55, 0] = fits[52:55, 1]
+    assert np.abs(bridged(tracker, fits, ERROR90[:66])[0] - path[:66]).max() < 1
+
+
 def test_landmarks_that_really_turn_back_do_not_change_places():
     tracker, path = knees(2 + 120 * TIME**2)
     assert np.abs(bridged(tracker, jittered(path), ERROR90)[0] - path).max() < 1

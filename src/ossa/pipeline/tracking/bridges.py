@@ -53,11 +53,14 @@ def encounters(tracker: Tracker, points: Floats) -> Iterator[Encounter]:
 
 
 def bridged(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Floats, Floats]:
-    """The path and its error90 (n_frames, n_points), with every crossing bridged that has smooth flanks."""
+    """The path and its error90 (n_frames, n_points), with every crossing bridged that has smooth flanks.
+
+    At either end of a recording, one flank has to do.
+    """
     new_points, new_error90 = points.copy(), error90.copy()
     for encounter in encounters(tracker, points):
         row, run, frames = encounter.row, encounter.frames, np.intersect1d(encounter.with_flanks, range(len(points)))
-        if not encounter.crossing or min(run[0] - frames[0], frames[-1] - run[-1]) < FEWEST_BESIDE:
+        if not encounter.crossing or max(run[0] - frames[0], frames[-1] - run[-1]) < FEWEST_BESIDE:
             continue
         inner = np.isin(frames, run)
         course, scatter = _course(points[frames, row], inner)
