@@ -12,7 +12,7 @@ from ossa.pipeline.tracking.restarts import better_restart
 from ossa.shape.epipolar import Rig
 
 TIME = np.linspace(-1, 1, 120)
-ERROR90 = np.full((len(TIME), 2), 2.0)
+ERROR90, NEVER_LOST = np.full((len(TIME), 2), 2.0), np.zeros(len(TIME), bool)
 
 
 def knees(across):
@@ -30,7 +30,7 @@ def test_fits_that_cling_together_are_put_back_on_their_courses():
     tracker, path = knees(60 * TIME)
     fits, clinging = jittered(path), np.abs(TIME) < 0.15
     fits[clinging] = fits[clinging].mean(1, keepdims=True)
-    points, error90 = bridged(tracker, fits, ERROR90)
+    points, error90 = bridged(tracker, fits, ERROR90, NEVER_LOST)
     assert np.abs(points - path).max() < 1 < 4 < np.abs(fits - path).max()
     assert_array_equal(points[np.abs(TIME) > 0.2], fits[np.abs(TIME) > 0.2])
     assert (np.linalg.norm(points - fits, axis=2) <= DISTINCT * error90 + 1e-9).all()
@@ -40,18 +40,25 @@ def test_a_leap_on_to_the_other_landmark_is_undone_in_the_last_frames_too():
     tracker, path = knees(60 * TIME)
     fits = jittered(path)[:66]
     fits[52:55, 0] = fits[52:55, 1]
-    assert np.abs(bridged(tracker, fits, ERROR90[:66])[0] - path[:66]).max() < 1
+    assert np.abs(bridged(tracker, fits, ERROR90[:66], NEVER_LOST[:66])[0] - path[:66]).max() < 1
+
+
+def test_points_that_wait_while_lost_are_no_course():
+    tracker, fits = knees(60 * TIME)
+    lost = np.abs(TIME) > 0.2
+    fits[TIME < -0.2], fits[TIME > 0.2] = fits[~lost][[0, -1]]
+    assert_array_equal(bridged(tracker, fits, ERROR90, lost)[0], fits)
 
 
 def test_landmarks_that_really_turn_back_do_not_change_places():
     tracker, path = knees(2 + 120 * TIME**2)
-    assert np.abs(bridged(tracker, jittered(path), ERROR90)[0] - path).max() < 1
+    assert np.abs(bridged(tracker, jittered(path), ERROR90, NEVER_LOST)[0] - path).max() < 1
 
 
 def test_a_crossing_between_rough_courses_is_left_as_it_was_fitted():
     tracker, path = knees(60 * TIME)
     fits = jittered(path, 1.5)
-    assert_array_equal(bridged(tracker, fits, ERROR90)[0], fits)
+    assert_array_equal(bridged(tracker, fits, ERROR90, NEVER_LOST)[0], fits)
 
 
 @pytest.mark.parametrize("frame", [2, 8, 14, 19, 25, 30])

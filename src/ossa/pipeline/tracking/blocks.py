@@ -90,7 +90,8 @@ class Blocks:
         before = [*self._tracked(number - 1)] if earlier else []
         later = (number + 1) * BLOCK < len(self._reader) and any(reach.stop > BLOCK for reach in reaches)
         around = stack([*before, *block, *(self._tracked(number + 1) if later and not block.fault else ())])
-        points, error90 = (each[len(before) :] for each in bridged(tracker, around.points, around.error90))
+        lost = np.array([each.lost.any() for each in around])
+        points, error90 = (each[len(before) :] for each in bridged(tracker, around.points, around.error90, lost))
         found = zip(block, points, error90, strict=False)
         return stack((replace(each, points=own, error90=radii) for each, own, radii in found), block.fault)
 

@@ -15,8 +15,8 @@ from ossa.pipeline.tracking.tracker import Tracker
 
 NEAR = 0.2  # radii, within which two landmarks disturb each other's fits
 OVER, APART = 0.7, 2  # times that: how close they come in a crossing, and how far apart some label must show them
-LONGEST = 64  # frames in a crossing
-FEWEST_BESIDE = 8  # frames on either side, and otherwise as many as in the crossing
+SHORTEST, LONGEST = 12, 64  # frames in a crossing. Quicker limbs bend too much for a polynomial
+FEWEST_BESIDE = 8  # frames, of the flanks that are otherwise each as long as the crossing
 LONGEST_SPIKE = 2  # frames beside a crossing, in which a fit leaps off the course and back
 DEGREE = 4
 INNER_WEIGHT = 0.5  # of a fit during the crossing
@@ -34,12 +34,11 @@ class Encounter:
 
     @property
     def with_flanks(self) -> range:
-        beside = max(len(self.frames), FEWEST_BESIDE)
-        return range(self.frames.start - beside, self.frames.stop + beside)
+        return range(self.frames.start - len(self.frames), self.frames.stop + len(self.frames))
 
 
 def encounters(tracker: Tracker, points: Floats) -> Iterator[Encounter]:
-    """Those of a path (n_frames, n_points, 2) that are short enough to bridge."""
+    """Those of a path (n_frames, n_points, 2) that are of a length to bridge."""
     for finder in tracker.finders:
         near = NEAR * tracker.radii[finder.view]
         nearest = np.full(points.shape[:2], np.inf)
@@ -48,25 +47,35 @@ def encounters(tracker: Tracker, points: Floats) -> Iterator[Encounter]:
                 nearest[:, pair] = np.minimum(nearest[:, pair], _distances(points[:, pair])[:, None])
         for row in finder.rows:
             for run in _runs(nearest[:, row] < near):
-                if len(run) <= LONGEST:
+                if SHORTEST <= len(run) <= LONGEST:
                     yield Encounter(row, run, nearest[run, row].min() < OVER * near)
 
 
-def bridged(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Floats, Floats]:
+def bridged(tracker: Tracker, points: Floats, error90: Floats, lost: Bools) -> tuple[Floats, Floats]:
     """The path and its error90 (n_frames, n_points), with every crossing bridged that has smooth flanks.
 
-    At either end of a recording, one flank has to do.
+    Points wait where they were while the object is `lost` (n_frames,), which is no course to go by.
     """
+    points, error90 = points.copy(), error90.copy()
+    for run in _runs(~lost):
+        points[run], error90[run] = _bridged_run(tracker, points[run], error90[run])
+    return points, error90
+
+
+def _bridged_run(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Floats, Floats]:
     new_points, new_error90 = points.copy(), error90.copy()
     for encounter in encounters(tracker, points):
         row, run, frames = encounter.row, encounter.frames, np.intersect1d(encounter.with_flanks, range(len(points)))
-        if not encounter.crossing or max(run[0] - frames[0], frames[-1] - run[-1]) < FEWEST_BESIDE:
+        shorter, longer = sorted([run[0] - frames[0], frames[-1] - run[-1]])
+        if not encounter.crossing or longer < FEWEST_BESIDE:
             continue
         inner = np.isin(frames, run)
         course, scatter = _course(points[frames, row], inner)
-        if scatter > SMOOTH * (usual := np.median(error90[frames, row])):
-            continue
         misses = np.linalg.norm(course - points[frames, row], axis=1)
+        usual = np.median(error90[frames, row])
+        # With one flank, as at the end of a recording, most fits in the crossing must bear the course out too.
+        if scatter > SMOOTH * usual or (shorter < FEWEST_BESIDE and np.median(misses[inner]) > usual):
+            continue
         spikes = [k for each in _runs(misses > usual) if len(each) <= LONGEST_SPIKE for k in each]
         taken = np.union1d(np.flatnonzero(inner), spikes).astype(int)
         new_points[frames[taken], row] = course[taken]
