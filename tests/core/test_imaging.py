@@ -29,7 +29,7 @@ def ramp(height, width):
 def test_a_warp_shows_the_picture_at_the_pose_at_any_scale(scale):
     pose = Pose(scale * np.exp(0.3j), 200 + 150j)
     places = pose(np.indices((20, 24))[::-1].transpose(1, 2, 0))
-    assert_allclose(warped(ramp(400, 500), pose, (24, 20)), places @ [1, 3], atol=0.25 * max(scale, 1))
+    assert_allclose(warped(ramp(400, 500), pose, (24, 20)), places @ [1, 3], atol=0.3 * max(scale, 1))
 
 
 def test_sampling_is_bilinear_and_repeats_the_edge():

@@ -52,7 +52,7 @@ def test_a_released_method_refines_a_start_as_it_did(path):
     with np.load(path.with_suffix(".npz")) as recorded:
         start, expected = recorded["start"], recorded["expected"]
     result = refinements(ossa.load_model(path)._fitter, images_for(path), start)
-    assert_allclose(result[..., :2], expected[..., :2], atol=0.05)  # the libraries for Windows differ by 0.04 px
+    assert_allclose(result[..., :2], expected[..., :2], atol=0.06)  # older libraries differ by 0.05 px
     assert_allclose(result[..., 2:], expected[..., 2:], rtol=0.02)
 
 

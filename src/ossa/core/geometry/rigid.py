@@ -116,6 +116,8 @@ def compose(formula: Callable[..., tuple[Floats, Floats]], parts: Sequence[Poses
 
 def rotation_of(vectors: Floats) -> Floats:
     """Matrices (..., 3, 3) that turn about `vectors` (..., 3) by their lengths, in radians."""
+    if not vectors.size:  # which SciPy 1.13 refuses
+        return np.empty((*vectors.shape, 3))
     matrices = scipy.spatial.transform.Rotation.from_rotvec(vectors.reshape(-1, 3)).as_matrix()
     return matrices.reshape(*vectors.shape, 3)
 

@@ -56,4 +56,4 @@ def write_transformations(table: pd.DataFrame, file: NamedFile) -> None:
 
 def _write(file: NamedFile, columns: list[str], values: Floats) -> None:
     table = pd.DataFrame(values.reshape(len(values), -1), columns=columns)
-    write_table(table.astype(object).fillna("NaN"), file.path, encoding="utf-8")
+    write_table(table.astype(object).mask(table.isna(), "NaN"), file.path, encoding="utf-8")

@@ -72,14 +72,14 @@ def _bridged_run(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Flo
         inner = np.isin(frames, run)
         course, scatter = _course(points[frames, row], inner)
         misses = np.linalg.norm(course - points[frames, row], axis=1)
-        usual = np.median(error90[frames, row])
-        # With one flank, as at the end of a recording, most fits in the crossing must bear the course out too.
-        if scatter > SMOOTH * usual or (shorter < FEWEST_BESIDE and np.median(misses[inner]) > usual):
+        if scatter > SMOOTH * (usual := np.median(error90[frames, row])):
             continue
         spikes = [k for each in _runs(misses > usual) if len(each) <= LONGEST_SPIKE for k in each]
         taken = np.union1d(np.flatnonzero(inner), spikes).astype(int)
-        new_points[frames[taken], row] = course[taken]
-        # Should the fits have been right after all, they are still not distinct from the result.
+        # With one flank, as at the end of a recording, most fits in the crossing must bear the course out too.
+        if shorter >= FEWEST_BESIDE or np.median(misses[inner]) < usual:
+            new_points[frames[taken], row] = course[taken]
+        # Whichever of the fits and the course is right, it is not distinct from the result.
         new_error90[frames[taken], row] = np.maximum(error90[frames, row], misses / DISTINCT)[taken]
     return new_points, new_error90
 
