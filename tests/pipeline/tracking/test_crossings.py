@@ -36,11 +36,14 @@ def test_fits_that_cling_together_are_put_back_on_their_courses():
     assert (np.linalg.norm(points - fits, axis=2) <= DISTINCT * error90 + 1e-9).all()
 
 
-def test_a_leap_on_to_the_other_landmark_is_undone_in_the_last_frames_too():
+def test_a_leap_on_to_the_other_landmark_in_the_last_frames_widens_error90():
     tracker, path = knees(60 * TIME)
     fits = jittered(path)[:66]
     fits[52:55, 0] = fits[52:55, 1]
-    assert np.abs(bridged(tracker, fits, ERROR90[:66], NEVER_LOST[:66])[0] - path[:66]).max() < 1
+    points, error90 = bridged(tracker, fits, ERROR90[:66], NEVER_LOST[:66])
+    assert_array_equal(points, fits)
+    errors = np.linalg.norm(points - path[:66], axis=2)
+    assert errors.max() > 3 * ERROR90.max() and (errors < 2.2 * error90).all()
 
 
 def test_points_that_wait_while_lost_are_no_course():

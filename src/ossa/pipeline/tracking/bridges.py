@@ -76,8 +76,7 @@ def _bridged_run(tracker: Tracker, points: Floats, error90: Floats) -> tuple[Flo
             continue
         spikes = [k for each in _runs(misses > usual) if len(each) <= LONGEST_SPIKE for k in each]
         taken = np.union1d(np.flatnonzero(inner), spikes).astype(int)
-        # With one flank, as at the end of a recording, most fits in the crossing must bear the course out too.
-        if shorter >= FEWEST_BESIDE or np.median(misses[inner]) < usual:
+        if shorter >= FEWEST_BESIDE:  # one flank, as at the end of a recording, is enough only to cast doubt
             new_points[frames[taken], row] = course[taken]
         # Whichever of the fits and the course is right, it is not distinct from the result.
         new_error90[frames[taken], row] = np.maximum(error90[frames, row], misses / DISTINCT)[taken]
