@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ossa.core.arrays import Bools, Floats, Ints
+from ossa.core.arrays import Bools, Floats, runs_of
 from ossa.core.geometry.curves import arc_lengths, close_curve, nearest_on, points_at
 from ossa.core.geometry.pose import as_complex
 from ossa.core.labels import Shape
@@ -84,17 +84,12 @@ def _loops(contour: Shape, piece: Shape) -> list[Loop]:
 def _own_stretches(line: Floats, path: Floats, spacing: float) -> Iterator[Floats]:
     """The path, finely sampled, without the segments that it shares with the line: most of a branch in full."""
     shared, own = (as_complex(curve[:-1] + curve[1:]) for curve in (line, path))
-    for first, stop in _runs(~np.isin(own, shared)):
+    for first, stop in runs_of(~np.isin(own, shared)):
         corners = arc_lengths(path[first : stop + 1])
         if corners[-1] > 0 and spacing > 0:
             yield points_at(
                 path[first : stop + 1], np.union1d(corners, np.arange(0, corners[-1], spacing)) / corners[-1]
             )
-
-
-def _runs(mask: Bools) -> Ints:
-    """(n, 2): where each run of True starts and stops."""
-    return np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]]))).reshape(-1, 2)
 
 
 def _depths(line: Floats, points: Floats) -> tuple[Floats, Floats]:
@@ -110,7 +105,7 @@ def _depths(line: Floats, points: Floats) -> tuple[Floats, Floats]:
 
 def _loops_where(parted: Bools, path: Floats, line: Floats, along: Floats, *, inside: bool) -> list[Loop]:
     loops = []
-    for first, stop in _runs(parted):
+    for first, stop in runs_of(parted):
         rows = np.arange(max(first - 1, 0), min(stop + 1, len(path)))
         rows = rows if along[rows[0]] <= along[rows[-1]] else rows[::-1]
         start, end = along[rows[[0, -1]]]

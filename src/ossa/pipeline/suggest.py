@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ossa.core.arrays import Floats
+from ossa.core.arrays import Floats, runs_of
 from ossa.core.errors import InputError
 from ossa.core.flags import Flags, joined
 from ossa.core.geometry.curves import resample_curve
@@ -73,7 +73,7 @@ def suggest_from_tracks(result: Labels, media: Media, labels: Labels, count: int
 
 def _middles_of_stretches(flags: Sequence[Flags]) -> list[int]:
     """The middle of each run of flagged instants, the longest run first."""
-    edges = np.flatnonzero(np.diff([False, *map(bool, flags), False])).reshape(-1, 2)
+    edges = runs_of(np.array([bool(each) for each in flags], bool))
     stretches = sorted(edges.tolist(), key=lambda ends: ends[0] - ends[1])
     return [(start + stop - 1) // 2 for start, stop in stretches]
 

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import scipy
 
-from ossa.core.arrays import Floats, Image
+from ossa.core.arrays import Floats, Image, runs_of
 from ossa.core.imaging.sampling import sample
 from ossa.core.stored import Part, changed, stored
 
@@ -64,7 +64,7 @@ class JointFinder:
         excess = smooth - (dark + self.threshold * (bright - dark))
         centres, widths = np.full(len(picture), self.width / 2), np.zeros(len(picture))
         for row, values in enumerate(excess):
-            runs = np.flatnonzero(np.diff(np.r_[False, values > 0, False])).reshape(-1, 2)
+            runs = runs_of(values > 0)
             if len(runs):
                 first, stop = max(runs, key=lambda run: values[run[0] : run[1]].sum())
                 centres[row], widths[row] = (first + stop - 1) / 2, stop - first

@@ -6,7 +6,7 @@ from typing import cast, get_args
 
 import numpy as np
 
-from ossa.core.arrays import Bools, Floats
+from ossa.core.arrays import Bools, Floats, runs_of
 from ossa.core.geometry.curves import arc_lengths, close_curve, distances_to, nearest_on, resample_curve
 from ossa.core.geometry.pose import as_complex, fit_pose, procrustes
 from ossa.core.layout import Warp, WarpKind
@@ -44,8 +44,7 @@ def find_loops(parts: Sequence[Floats], trunk: Floats, marks: Floats, closed: bo
         if closed and np.allclose(part[0], part[-1]):
             # Start where it is nearest the trunk, so that no loop is cut in two.
             curve, gaps = (np.roll(values[:-1], -gaps[:-1].argmin(), axis=0) for values in (curve, gaps))
-        edges = np.flatnonzero(np.diff(np.r_[False, gaps > TOUCHING / 2, False]))
-        for first, stop in edges.reshape(-1, 2):
+        for first, stop in runs_of(gaps > TOUCHING / 2):
             if gaps[first:stop].max() > TOUCHING:
                 stretch = curve[max(first - 1, 0) : stop + 1]
                 loops.append(Loop(stretch, _landmarks_beside(stretch, path, closed)))
