@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from ossa.pipeline.tracking.bridges import bridged
+from ossa.pipeline.tracking.bridges import bridged, encounters
 from ossa.pipeline.tracking.observer import DISTINCT, Observer
 from ossa.pipeline.tracking.restarts import better_restart
 from ossa.shape.epipolar import Rig
@@ -44,6 +44,11 @@ def test_a_leap_on_to_the_other_landmark_in_the_last_frames_widens_error90():
     assert_array_equal(points, fits)
     errors = np.linalg.norm(points - path[:66], axis=2)
     assert errors.max() > 3 * ERROR90.max() and (errors < 2.2 * error90).all()
+
+
+def test_a_crossing_that_has_barely_begun_at_the_end_of_a_block_reaches_into_the_next():
+    tracker, path = knees(60 * TIME)
+    assert [each.with_flanks.stop > 53 for each in encounters(tracker, path[:53])] == [True, True]
 
 
 def test_points_that_wait_while_lost_are_no_course():

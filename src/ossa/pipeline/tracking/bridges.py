@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ossa.core.arrays import Bools, Floats
+from ossa.core.arrays import Bools, Floats, runs_of
 from ossa.pipeline.tracking.observer import DISTINCT
 from ossa.pipeline.tracking.tracker import Tracker
 
@@ -30,7 +30,7 @@ class Encounter:
 
     row: int
     frames: range
-    crossing: bool  # whether it passes over that one
+    crossing: bool  # whether it passes slowly over that one. At the edge of a block, the rest may show that it does
 
     @property
     def with_flanks(self) -> range:
@@ -38,7 +38,7 @@ class Encounter:
 
 
 def encounters(tracker: Tracker, points: Floats) -> Iterator[Encounter]:
-    """Those of a path (n_frames, n_points, 2) that are of a length to bridge."""
+    """Those of a path (n_frames, n_points, 2) that are short enough to bridge."""
     for finder in tracker.finders:
         near = NEAR * tracker.radii[finder.view]
         nearest = np.full(points.shape[:2], np.inf)
@@ -47,8 +47,8 @@ def encounters(tracker: Tracker, points: Floats) -> Iterator[Encounter]:
                 nearest[:, pair] = np.minimum(nearest[:, pair], _distances(points[:, pair])[:, None])
         for row in finder.rows:
             for run in _runs(nearest[:, row] < near):
-                if SHORTEST <= len(run) <= LONGEST:
-                    yield Encounter(row, run, nearest[run, row].min() < OVER * near)
+                if len(run) <= LONGEST:
+                    yield Encounter(row, run, len(run) >= SHORTEST and nearest[run, row].min() < OVER * near)
 
 
 def bridged(tracker: Tracker, points: Floats, error90: Floats, lost: Bools) -> tuple[Floats, Floats]:
@@ -100,4 +100,4 @@ def _distances(pairs: Floats) -> Floats:
 
 
 def _runs(marked: Bools) -> list[range]:
-    return [range(*ends) for ends in np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)]
+    return [range(*ends) for ends in runs_of(marked)]
